@@ -1,0 +1,3 @@
+from dqreport.cli import main
+
+main(prog_name="dqreport")

@@ -1,0 +1,48 @@
+"""The `dqreport` command itself: how errors become messages and exit codes."""
+
+from typing import Any
+
+import click
+
+from dqreport.errors import DqError
+from dqreport.records.secrets import scrub
+
+
+def say(text: str, *, err: bool = False) -> None:
+    click.echo(scrub(text), err=err)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except KeyboardInterrupt:
+            say("Interrupted.", err=True)
+            ctx.exit(130)
+        except (DqError, OSError) as error:
+            say(f"Error: {error}", err=True)
+            ctx.exit(error.exit_code if isinstance(error, DqError) else 3)
+        except Exception as error:
+            # Python would exit with 1, which means that a check failed, and print what the message quotes.
+            from dqreport.records.faults import fault_from
+
+            fault = fault_from(error, "all")
+            say("\n".join([*fault.traceback, f"Unexpected error: {fault}"]), err=True)
+            ctx.exit(3)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="dqreport")
+def main() -> None:
+    """Check data with notebooks, keep the history, and publish it as a static site.
+
+    \b
+    Example:
+      dqreport demo
+      dqreport init data/*.csv && dqreport build
+
+    Exit codes: 0 nothing failed, 1 a check failed, 2 a wrong call or setting, 3 something could not run or be
+    delivered.
+    """

@@ -1,0 +1,42 @@
+"""The errors that dqreport raises. Bad data is never one of them: it is a result."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class DqError(Exception):
+    """Something could not run. The message holds no row values; `detail` may, so it is never stored or sent."""
+
+    exit_code = 3
+
+    def __init__(self, message: str, *, detail: str | None = None) -> None:
+        super().__init__(message)
+        self.detail = detail
+
+
+class UsageError(DqError, ValueError):
+    """A wrong call or setting."""
+
+    exit_code = 2
+
+
+class ChecksFailed(DqError):
+    """Raised by `Results.raise_on_failure`."""
+
+    exit_code = 1
+
+
+class Stopped(BaseException):
+    """Ends a notebook after a `stop=True` check. It is no `Exception`, so a broad `except` does not swallow it."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest valid name, or else some valid ones."""
+    folded = {candidate.casefold(): candidate for candidate in known}
+    if near := get_close_matches(name.casefold(), folded, n=1):
+        return f" Did you mean '{folded[near[0]]}'?"
+    shown = ", ".join(list(folded.values())[:12])
+    return f" Choose from: {shown}{', …' if len(folded) > 12 else '.'}" if folded else ""

@@ -1,0 +1,68 @@
+"""How a build and a notebook's kernel talk: an order goes in, and results come out line by line.
+
+The folder is named by the variable DQREPORT_RUN. Lines are written as checks finish, so a kernel that dies loses none.
+"""
+
+import os
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from dqreport.records.faults import Fault
+from dqreport.records.runs import Baseline, CheckRecord
+
+VARIABLE = "DQREPORT_RUN"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    root: Path
+    dataset: str
+    as_of: datetime
+    accept: str | None = None  # the id of a check whose baseline is to be taken anew
+    export: str | None = None  # the id of a check whose failing rows are to be written to `export_to`
+    export_to: Path | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entry:
+    checks: list[CheckRecord] = field(default_factory=list)
+    baselines: list[Baseline] = field(default_factory=list)
+    rows: int | None = None  # of the dataset's own table, or else of the first table checked
+    exported: int | None = None  # how many failing rows were written
+    stopped: bool = False
+    fault: Fault | None = None  # the exception that ended the notebook
+
+
+@dataclass(frozen=True)
+class Journal:
+    folder: Path
+
+    @staticmethod
+    def current() -> "Journal | None":
+        """The journal of the build that runs this kernel, if one does."""
+        return Journal(Path(folder)) if (folder := os.environ.get(VARIABLE)) else None
+
+    def start(self, order: Order) -> None:
+        (self.folder / "order.json").write_bytes(_adapters()[0].dump_json(order))
+        (self.folder / "entries.jsonl").write_bytes(b"")
+
+    def order(self) -> Order:
+        return _adapters()[0].validate_json((self.folder / "order.json").read_bytes())
+
+    def write(self, entry: Entry) -> None:
+        with (self.folder / "entries.jsonl").open("ab") as file:
+            file.write(_adapters()[1].dump_json(entry) + b"\n")
+
+    def entries(self) -> list[Entry]:
+        """Every whole line. A kernel that was killed may have left half of one."""
+        lines = (self.folder / "entries.jsonl").read_bytes().split(b"\n")[:-1]
+        return [_adapters()[1].validate_json(line) for line in lines]
+
+
+@cache
+def _adapters() -> tuple[TypeAdapter[Order], TypeAdapter[Entry]]:
+    return TypeAdapter(Order), TypeAdapter(Entry)

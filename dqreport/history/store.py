@@ -1,0 +1,155 @@
+"""The records store: append-only streams of JSON, by month. docs/history.md describes the format."""
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from dqreport.errors import DqError
+from dqreport.history.files import PARTIAL, write_whole
+from dqreport.records.stored import Stored
+
+FORMAT = 1
+_HEAD = re.compile(rb'\{\s*"format":\s*(\d+),\s*"key":\s*"([\w-]+)"')
+_MONTH = re.compile(r"\d{4}-\d\d")
+
+R = TypeVar("R", bound=Stored)
+
+
+class NewerFormat(DqError):
+    """The history was written by a later release."""
+
+
+@dataclass(frozen=True)
+class Damage:
+    """A file that cannot be read whole. `key` is the latest that a record lost with it can have."""
+
+    path: Path
+    stream: str
+    key: str
+
+    def __str__(self) -> str:
+        name = self.path.as_posix().rpartition(f"/{self.stream}/")[2]
+        return f"The history file history/records/{self.stream}/{name} is damaged. Restore it from git, or delete it."
+
+
+class Store:
+    """Streams are folders, such as `runs/orders`. Damage met while reading is collected in `damaged`."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.damaged: dict[Path, Damage] = {}
+
+    def append(self, stream: str, record: Stored) -> None:
+        body = _adapter(type(record)).dump_json(record, exclude_defaults=True)
+        month = f"{record.key[:4]}-{record.key[4:6]}"
+        write_whole(self.root / stream / month / f"{record.key}.json", b'{"format":%d,%s\n' % (FORMAT, body[1:]))
+
+    def read(self, stream: str, kind: type[R], limit: int | None = None, until: str = "~") -> Iterator[R]:
+        """Records with keys up to `until`, newest first. Only those taken are parsed."""
+        return islice(self._records(stream, kind, until), limit)
+
+    def latest(self, stream: str, kind: type[R], until: str = "~") -> R | None:
+        return next(self.read(stream, kind, until=until), None)
+
+    def damage_after(self, stream: str, record: Stored | None) -> Damage | None:
+        """Damage, met so far, that may hide a record newer than this one."""
+        later = (d for d in self.damaged.values() if d.stream == stream and (record is None or d.key > record.key))
+        return next(later, None)
+
+    def streams(self, under: str) -> list[str]:
+        """The names of the streams in a folder, such as the datasets in `runs`."""
+        return sorted(name for name in _names(self.root / under) if not name.startswith("."))
+
+    def roll_up(self) -> None:
+        """Join each stream's closed months, those before its newest, into a file each. Call it under the lock."""
+        for folder, subfolders, _ in os.walk(self.root):
+            stream = Path(folder).relative_to(self.root).as_posix()
+            # A dataset may be named like a month, but streams lie below the first level.
+            months = self._months(stream) if "/" in stream else {}
+            subfolders[:] = [name for name in subfolders if name not in months and not name.startswith(".")]
+            for month in sorted(months)[:-1]:
+                if months[month] == [month] or len(months[month]) > 1:
+                    self._roll_up_month(stream, month, months[month])
+
+    def _roll_up_month(self, stream: str, month: str, names: list[str]) -> None:
+        entries = self._entries(stream, names)
+        lines = [line or path.read_bytes().strip() for _, (path, line) in sorted(entries.items())]
+        for (key, (path, _)), line in zip(sorted(entries.items()), lines, strict=True):
+            if b"\n" in line or self._parse(stream, Stored, key, path, line) is None:
+                return
+        folder = self.root / stream
+        if any(
+            damage.stream == stream and damage.key[:6] == month.replace("-", "") for damage in self.damaged.values()
+        ):
+            return
+        content = b"".join(line + b"\n" for line in lines)
+        # Named by content: two clones that roll up alike write one file, and others never overwrite each other.
+        target = folder / f"{month}.{hashlib.sha256(content).hexdigest()[:12]}.jsonl"
+        if lines:
+            write_whole(target, content)
+        loose = [folder / month / name for name in _names(folder / month) if name.endswith(PARTIAL)]
+        loose += [folder / month / f"{key}.json" for key in entries]
+        for path in {*loose, *(folder / name for name in names if name != month)} - {target}:
+            path.unlink(missing_ok=True)
+        if month in names and not _names(folder / month):
+            (folder / month).rmdir()
+
+    def _records(self, stream: str, kind: type[R], until: str) -> Iterator[R]:
+        for month, names in sorted(self._months(stream).items(), reverse=True):
+            if month.replace("-", "") <= until[:6]:
+                entries = self._entries(stream, names)
+                for key in sorted((key for key in entries if key <= until), reverse=True):
+                    path, line = entries[key]
+                    if record := self._parse(stream, kind, key, path, line or path.read_bytes()):
+                        yield record
+
+    def _months(self, stream: str) -> dict[str, list[str]]:
+        """Each month's folder and rolled-up files."""
+        months: dict[str, list[str]] = {}
+        for name in _names(self.root / stream):
+            if _MONTH.fullmatch(name) or (_MONTH.match(name) and name.endswith(".jsonl")):
+                months.setdefault(name[:7], []).append(name)
+        return months
+
+    def _entries(self, stream: str, names: list[str]) -> dict[str, tuple[Path, bytes | None]]:
+        """A month's records by key: the file, and the line if it is a rolled-up one."""
+        entries: dict[str, tuple[Path, bytes | None]] = {}
+        for name in names:
+            path = self.root / stream / name
+            if not name.endswith(".jsonl"):
+                entries |= {file[:-5]: (path / file, None) for file in _names(path) if file.endswith(".json")}
+                continue
+            content = path.read_bytes().replace(b"\r\n", b"\n")
+            if not hashlib.sha256(content).hexdigest().startswith(name.split(".")[1]):
+                self.damaged[path] = Damage(path, stream, name[:7].replace("-", "") + "~")
+            entries |= {head[2].decode(): (path, line) for line in content.split(b"\n") if (head := _HEAD.match(line))}
+        return entries
+
+    def _parse(self, stream: str, kind: type[R], key: str, path: Path, line: bytes) -> R | None:
+        version = re.search(rb'"format":\s*(\d+)', line)
+        if version and int(version[1]) > FORMAT:
+            raise NewerFormat(
+                f"history/records/{stream} holds a record in format {int(version[1])}, and this dqreport reads "
+                f"up to format {FORMAT}. Upgrade dqreport."
+            )
+        try:
+            record: R = _adapter(kind).validate_json(line)
+        except ValidationError:
+            self.damaged[path] = Damage(path, stream, key)
+            return None
+        return record
+
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _names(folder: Path) -> list[str]:
+    return os.listdir(folder) if folder.is_dir() else []  # noqa: PTH208 (no Path for each of a month's files)

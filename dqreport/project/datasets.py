@@ -1,0 +1,117 @@
+"""The settings of a dataset, and of a connection."""
+
+import codecs
+import keyword
+from datetime import date, datetime, timedelta
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from dqreport.errors import suggest
+from dqreport.project.section import Duration, Names, Section, mistake
+from dqreport.project.values import VARIABLE, parse_time
+
+
+class TableOptions(Section):
+    """How a source is read and scoped: the same in dqreport.yml and in `dq.table`."""
+
+    types: dict[str, str] | Literal["text"] = {}
+    """Column types by name, or "text" for all."""
+    delimiter: Annotated[str, Field(min_length=1, max_length=4)] | None = None
+    """What separates the fields of a text file. Found from the file by default."""
+    encoding: str = "utf-8"
+    """The encoding of a text file."""
+    header_row: Annotated[int, Field(ge=1)] | None = None
+    """The line or row that holds the column names, counted from 1."""
+    sheet: str | None = None
+    """The sheet of a workbook, by name."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark."""
+    date_format: str | None = None
+    """How dates are spelt, like %d/%m/%Y."""
+    missing_values: Names = []
+    """Text that stands for a missing value, besides an empty field."""
+    pick: Literal["all", "latest"] = "all"
+    """Which of the files that a pattern matches are read."""
+    time_column: str | None = None
+    """Rows later than the run's time, by this column, are out of scope."""
+    where: str | None = None
+    """An SQL condition that rows must meet to be in scope."""
+    timezone: str = "UTC"
+    """The zone in which days begin, and of times that name none."""
+    mask: Names = []
+    """Columns whose values dqreport never shows."""
+    show_rows: bool = False
+    """Put samples of failing rows on the page."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            return codecs.lookup(encoding).name
+        except LookupError:
+            raise ValueError(f"unknown encoding '{encoding}'. Try utf-8, cp1252 or utf-16.") from None
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str) -> str:
+        if zone != "UTC" and zone not in (zones := available_timezones()):
+            raise ValueError(f"unknown time zone '{zone}'.{suggest(zone, sorted(zones))}")
+        return zone
+
+
+class Dataset(TableOptions):
+    source: str | None = None
+    """A file, a pattern or a URL; with `connection`, a table or a query."""
+    connection: str | None = None
+    """The name of a connection."""
+    notebook: str | None = None
+    """The notebook that checks it. A dataset with none is only there for others to refer to."""
+    title: str | None = None
+    """What the site calls it."""
+    parameters: dict[str, Any] = {}
+    """Values for the notebook's parameters cell."""
+    tags: Names = []
+    """`--tag` picks datasets by these."""
+    owners: Names = []
+    """GitHub logins, who are assigned its issues."""
+    notify: Names | None = None
+    """The notifiers that hear of it. All by default."""
+    as_of: datetime | date | None = None
+    """For a frozen archive: the time that runs take for now."""
+    max_age: Duration = timedelta(days=2)
+    """A page older than this says so."""
+    timeout: Duration = timedelta(minutes=30)
+    """The deadline for the whole notebook."""
+
+    @field_validator("parameters")
+    @classmethod
+    def _plain_parameters(cls, parameters: dict[str, Any]) -> dict[str, Any]:
+        for name, value in parameters.items():
+            if name == "dataset" or not name.isidentifier() or keyword.iskeyword(name):
+                raise mistake(f"'{name}' cannot be the name of a parameter.", name)
+            if VARIABLE.search(str(value)):
+                raise mistake("parameters are published, so ${…} is not filled in. Read os.environ instead.", name)
+        return parameters
+
+    def run_time(self, given: object = None) -> datetime | None:
+        """The time asked for, or else that of a frozen archive. None stands for now."""
+        time = given or self.as_of
+        return parse_time(time, self.timezone) if time else None
+
+
+class Connection(Section):
+    url: str
+    """An SQLAlchemy URL, a DuckDB or SQLite file, or sc://… for Spark Connect."""
+    dialect: str = "duckdb"
+    """The dialect in which your SQL for this connection is written."""
+    timeout: Duration = timedelta(minutes=10)
+    """The longest that one statement may take."""
+
+
+def _url_alone(given: Any) -> Any:
+    return {"url": given} if isinstance(given, str) else given
+
+
+ConnectionOrUrl = Annotated[Connection, BeforeValidator(_url_alone, json_schema_input_type=Connection | str)]

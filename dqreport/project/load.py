@@ -1,0 +1,119 @@
+"""Finds and reads dqreport.yml, and reports each mistake in it with its place."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from dqreport.errors import UsageError, suggest
+from dqreport.project.settings import Project, Settings
+from dqreport.project.values import VARIABLE
+from dqreport.records import secrets
+
+FILE_NAME = "dqreport.yml"
+_Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+
+
+def find_project(start: Path | None = None) -> Project | None:
+    """The project in this folder or the nearest one above it."""
+    here = (start or Path.cwd()).resolve()
+    for folder in (here, *here.parents):
+        if (path := folder / FILE_NAME).is_file():
+            try:
+                text = path.read_text(encoding="utf-8-sig")
+            except UnicodeDecodeError:
+                raise UsageError(f"{FILE_NAME} is not UTF-8 text. Save it as UTF-8.") from None
+            settings, variables = _parse(text)
+            for name in variables:
+                _remember(name, os.environ.get(name, ""))
+            return Project(folder, settings)
+    return None
+
+
+def load_project(start: Path | None = None) -> Project:
+    if project := find_project(start):
+        return project
+    raise UsageError(f"There is no {FILE_NAME} here or above. Start one with `dqreport init`, or try `dqreport demo`.")
+
+
+def setting_error(project: Project, place: Sequence[str], message: str) -> UsageError:
+    """A mistake that only shows later, such as a notebook that is not there, with its line."""
+    tree = yaml.compose((project.root / FILE_NAME).read_text(encoding="utf-8-sig"), _Loader)
+    return UsageError(_located(tree, place, message))
+
+
+def explain(error: ValidationError) -> Iterator[tuple[tuple[Any, ...], str]]:
+    """Each mistake's place and wording."""
+    for found in error.errors(include_url=False):
+        context, given = found.get("ctx", {}), found["input"]
+        message = found["msg"].removeprefix("Value error, ")
+        choices = context.get("expected") or context.get("expected_tags")
+        if found["type"] in ("literal_error", "union_tag_invalid") and choices:
+            word = str(context.get("tag", given))
+            message = f"'{word}' is not allowed here.{suggest(word, choices.split(chr(39))[1::2])}"
+        elif found["type"] == "missing":
+            message = f"`{found['loc'][-1]}` is required."
+        elif found["type"] == "string_type" and isinstance(given, bool):
+            message = "YAML reads this word as true or false. Put it in quotes."
+        yield (*found["loc"], *context.get("place", ())), message
+
+
+def _remember(name: str, value: str) -> None:
+    # A short piece of an address, such as a port or a user's name, would blank out ordinary text.
+    if len(value) >= 12 or any(word in name.upper() for word in ("PASS", "PWD", "SECRET", "TOKEN", "KEY")):
+        secrets.remember(value)
+
+
+@lru_cache(maxsize=8)
+def _parse(text: str) -> tuple[Settings, list[str]]:
+    try:
+        tree = yaml.compose(text, _Loader)
+        given = yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise UsageError(f"{FILE_NAME}, line {line}: this is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise UsageError(f"{FILE_NAME} is not valid YAML: {error}") from None
+    _refuse_repeats(tree)
+    secrets.remember_credentials(text)
+    try:
+        return Settings.model_validate(given), VARIABLE.findall(text)
+    except ValidationError as error:
+        # A value that fits no form of a setting is wrong once for each form; a bad default, once for each dataset.
+        mistakes: dict[object, str] = {}
+        for place, message in explain(error):
+            if not (place[:1] == ("datasets",) and ("defaults", *place[2:]) in mistakes):
+                found = tuple(_find(tree, place)[1])
+                mistakes.setdefault(place if place[:1] == ("defaults",) else found, _located(tree, place, message))
+        raise UsageError(secrets.scrub("\n".join(mistakes.values()))) from None
+
+
+def _refuse_repeats(node: yaml.Node | None) -> None:
+    """YAML keeps the last of two equal keys, which would silently drop a dataset."""
+    seen = set()
+    for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+        if str(key.value) in seen:
+            raise UsageError(f"{FILE_NAME}, line {key.start_mark.line + 1}: '{key.value}' is given twice.")
+        seen.add(str(key.value))
+        _refuse_repeats(value)
+
+
+def _find(node: yaml.Node | None, place: Sequence[Any]) -> tuple[int, list[str]]:
+    """The line of the deepest key on the way to `place`, and the keys that lead there."""
+    line, keys = 1, []
+    for step in place:
+        for key, value in node.value if isinstance(node, yaml.MappingNode) else ():
+            if key.value == str(step):
+                line, node = key.start_mark.line + 1, value
+                keys.append(key.value)
+                break
+    return line, keys
+
+
+def _located(tree: yaml.Node | None, place: Sequence[Any], message: str) -> str:
+    line, keys = _find(tree, place)
+    return f"{FILE_NAME}, line {line}{', at ' + '.'.join(keys) if keys else ''}: {message}"
