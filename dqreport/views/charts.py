@@ -1,0 +1,181 @@
+"""Charts as self-contained HTML, for notebooks and pages. They take their colours from the page around them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from datetime import date
+from html import escape
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+from dqreport.records.status import Status, label
+from dqreport.records.wording import shorten
+from dqreport.views.axes import Scale, figure, finite, instants, time_labels
+
+if TYPE_CHECKING:
+    from dqreport.views.canvas import Canvas
+
+Values = Sequence[float | None]
+
+_MUTED = "var(--dq-muted,#858d99)"
+_GRID = "var(--dq-line,#8884)"
+_SERIES = ("var(--dq-accent,#3b82d9)", "var(--dq-second,#d9822b)", _MUTED)
+_DOT = "M-2.5 0a2.5 2.5 0 1 0 5 0a2.5 2.5 0 1 0-5 0"
+_MARKS: dict[Status, tuple[str, str]] = {
+    "warn": ("M0-5.5L5 4H-5z", "var(--dq-warn,#c28100)"),
+    "fail": ("M-3-5L0-2 3-5 5-3 2 0 5 3 3 5 0 2-3 5-5 3-2 0-5-3z", "var(--dq-fail,#e0443e)"),
+    "error": ("M0-6L6 0 0 6-6 0z", "var(--dq-error,#a05ce0)"),
+    "no_data": ("M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0M-2 0a2 2 0 1 1 4 0a2 2 0 1 1-4 0", _MUTED),
+    "not_run": ("M-4-1h8v2h-8z", _MUTED),
+}
+_MOST_DOTS = 40  # in a longer series only problems, lone points and the newest point are marked
+_TOP, _BOTTOM, _HEIGHT = 12, 116, 138
+
+
+def line_chart(
+    times: Sequence[date],
+    values: Values,
+    *,
+    title: str,
+    statuses: Sequence[Status | None] | None = None,
+    band: tuple[Values, Values] | None = None,
+    rules: Sequence[tuple[str, float]] = (),
+    percent: bool = False,
+) -> str:
+    """Values over time, oldest first. None leaves a gap, and a band with one side only is open on the other.
+
+    With `percent`, values are shares from 0 to 1.
+    """
+    from dqreport.views.canvas import Canvas
+
+    when, ys = instants(list(times)), [finite(value) for value in values]
+    if not when:
+        return _framed(title, f'<div style="color:{_MUTED}">Nothing to draw yet.</div>')
+    lows, highs = ([finite(value) for value in side] for side in band or ([], []))
+    drawn = [y for y in (*ys, *lows, *highs, *(finite(y) for _, y in rules)) if y is not None]
+    scale = Scale.around(drawn if any(drawn) or not percent else [0.01], _TOP, _BOTTOM, from_zero=percent)
+    seconds = [time.timestamp() for time in when]
+    length = max(seconds) - (start := min(seconds))
+    xs = [0.015 + 0.97 * (second - start) / length if length else 0.5 for second in seconds]
+
+    canvas = Canvas(_HEIGHT)
+    margin = _grid(canvas, scale, percent)
+    if band:
+        _band(canvas, scale, xs, lows, highs)
+    for n, (name, y) in enumerate(rule for rule in rules if finite(rule[1]) is not None):
+        canvas.stroke([[(0, scale(y)), (1, scale(y))]], _MUTED, dashed=True)
+        canvas.text((n % 2, scale(y) - 4), name, "end" if n % 2 else "start")
+    points = [None if y is None else (x, scale(y)) for x, y in zip(xs, ys, strict=True)]
+    lines = [[point for point in run if point] for known, run in groupby(points, bool) if known]
+    canvas.stroke(lines, _SERIES[0], 1.75)
+
+    always = {line[0] for line in lines if len(line) == 1} | {points[-1]}
+    verdicts = [None] * len(ys) if statuses is None else list(statuses)
+    for time, x, y, point, status in zip(when, xs, ys, points, verdicts, strict=True):
+        dotted = len(ys) <= _MOST_DOTS or (point and point in always)
+        if (status in _MARKS and (dotted or status != "no_data")) or (point and dotted):
+            said = [figure(y, percent) if y is not None else "", label(status) if status else ""]
+            tip = f"{time:%Y-%m-%d %H:%M}: ".replace(" 00:00", "") + ", ".join(filter(None, said))
+            canvas.mark(point or (x, _BOTTOM), *_MARKS.get(status or "pass", (_DOT, _SERIES[0])), tip)
+
+    middle = min(range(len(xs)), key=lambda n: abs(xs[n] - 0.5))
+    ticks = sorted({0, len(xs) - 1} | ({middle} if 0.4 < xs[middle] < 0.6 else set())) if length else [0]
+    for n, text in zip(ticks, time_labels([when[n] for n in ticks]), strict=True):
+        canvas.text((xs[n], _HEIGHT - 4), text, _anchor(xs[n]))
+    return _framed(title, canvas.svg(title), margin)
+
+
+def bar_chart(
+    labels: Sequence[object], series: Mapping[str, Values], *, title: str, percent: bool = False, overlay: bool = False
+) -> str:
+    """A bar for each label and series, side by side; with `overlay`, histograms on shared bins, one over the other."""
+    names = [str(name) for name in labels]
+    columns = {name: [finite(value) or 0.0 for value in values] for name, values in series.items()}
+    if not names or not columns:
+        return _framed(title, f'<div style="color:{_MUTED}">Nothing to draw.</div>')
+    legend = "".join(
+        f'<span style="margin-left:12px;font-weight:400"><span style="color:{_colour(n)}">■</span> {escape(name)}</span>'
+        for n, name in enumerate(columns if len(columns) > 1 else ())
+    )
+    canvas, margin = (_histograms if overlay else _paired_bars)(names, list(columns.values()), percent)
+    return _framed(title, canvas.svg(title), margin, legend)
+
+
+def spark_bars(counts: Values) -> str:
+    """A histogram small enough for a table's cell. A bin that holds anything is visible."""
+    from dqreport.views.canvas import Canvas, box
+
+    heights = [finite(count) or 0 for count in counts]
+    canvas, most, bins = Canvas(22), max(heights, default=0), len(heights)
+    bars = [box(n / bins, 21 - 20 * h / most, (n + 0.85) / bins, 22) for n, h in enumerate(heights) if h > 0]
+    canvas.fill(bars, _SERIES[0])
+    return canvas.svg("histogram", width="90px")
+
+
+def _histograms(names: list[str], columns: list[list[float]], percent: bool) -> tuple[Canvas, int]:
+    from dqreport.views.canvas import Canvas
+
+    canvas, bins = Canvas(_HEIGHT), len(names)
+    scale = Scale.around([value for column in columns for value in column], _TOP, _BOTTOM, from_zero=True)
+    margin = _grid(canvas, scale, percent)
+    for n, column in enumerate(columns):
+        steps = [((bin + side) / bins, scale(value)) for bin, value in enumerate(column) for side in (0, 1)]
+        outline = [(0.0, scale(0)), *steps, (1.0, scale(0))]
+        canvas.fill([outline], _colour(n), 0.3)
+        canvas.stroke([outline], _colour(n), 1.5, dashed=n % 2 == 1)
+    for bin in sorted({0, bins // 2, bins - 1}):
+        x = 0 if bin == 0 else 1 if bin == bins - 1 else (bin + 0.5) / bins
+        canvas.text((x, _HEIGHT - 4), shorten(names[bin], 18), _anchor(x))
+    return canvas, margin
+
+
+def _paired_bars(names: list[str], columns: list[list[float]], percent: bool) -> tuple[Canvas, int]:
+    from dqreport.views.canvas import Canvas, box
+
+    row = 22 + 13 * len(columns)
+    canvas = Canvas(row * len(names))
+    most = max(abs(value) for column in columns for value in column) or 1
+    for place, name in enumerate(names):
+        canvas.text((0, place * row + 13), shorten(name, 52), colour="currentColor")
+    for n, column in enumerate(columns):
+        ends = [(0.8 * abs(value) / most, place * row + 18 + 13 * n) for place, value in enumerate(column)]
+        canvas.fill([box(0, top, x, top + 10) for x, top in ends], _colour(n))
+        for (x, top), value in zip(ends, column, strict=True):
+            canvas.text((x, top + 9), figure(value, percent), dx=5)
+    return canvas, 0
+
+
+def _grid(canvas: Canvas, scale: Scale, percent: bool) -> int:
+    """Draw the value axis, and return the room that its labels need on the left."""
+    labels = scale.labels(percent)
+    canvas.stroke([[(0, scale(tick)), (1, scale(tick))] for tick in scale.ticks], _GRID)
+    for tick, text in zip(scale.ticks, labels, strict=True):
+        canvas.text((0, scale(tick) + 4), text, "end", dx=-6)
+    return max(40, 10 + 7 * max(map(len, labels)))
+
+
+def _band(canvas: Canvas, scale: Scale, xs: list[float], lows: Values, highs: Values) -> None:
+    polygons = []
+    for known, run in groupby(zip(xs, lows, highs, strict=True), lambda at: at[1:] != (None, None)):
+        edges = [(x, _BOTTOM if lo is None else scale(lo), _TOP if hi is None else scale(hi)) for x, lo, hi in run]
+        if len(edges) == 1:
+            edges = [(edges[0][0] + side, *edges[0][1:]) for side in (-0.012, 0.012)]
+        if known:
+            polygons.append([(x, low) for x, low, _ in edges] + [(x, high) for x, _, high in reversed(edges)])
+    canvas.fill(polygons, _SERIES[0], 0.16)
+
+
+def _framed(title: str, body: str, margin: int = 0, legend: str = "") -> str:
+    return (
+        '<figure class="dq-chart" style="margin:10px 0;max-width:760px;font:12px/1.4 system-ui,sans-serif">'
+        f'<figcaption style="font-weight:600;color:inherit;overflow-wrap:anywhere">{escape(title)}{legend}</figcaption>'
+        f'<div style="padding:4px 6px 0 {margin}px">{body}</div></figure>'
+    )
+
+
+def _anchor(x: float) -> str:
+    return "start" if x < 0.1 else "end" if x > 0.9 else "middle"
+
+
+def _colour(n: int) -> str:
+    return _SERIES[n % len(_SERIES)]
