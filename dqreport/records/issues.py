@@ -24,6 +24,11 @@ class Issue:
     table: str = ""
     columns: list[str] = field(default_factory=list)
     episodes: int = 1  # how often it was opened or reopened
+    status: str = ""  # what it last said of its check: a status, or "retired"
+
+    def mutes(self, last_passed: datetime | None) -> bool:
+        """Whether it is still muted, given when its check last passed."""
+        return self.muted and not (last_passed and self.closed_at and last_passed > self.closed_at)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,113 @@
+"""The notices step: one digest for each notifier that has something to hear, and a receipt for it."""
+
+import pkgutil
+import re
+from dataclasses import replace
+
+from dqreport.errors import DqError, suggest
+from dqreport.history.lock import locked
+from dqreport.history.standing import Standing, read_standing
+from dqreport.history.store import Store
+from dqreport.notify.changes import news
+from dqreport.notify.digest import Digest, Message, reading_order
+from dqreport.notify.local import imported
+from dqreport.project.settings import Project
+from dqreport.records import stored
+from dqreport.records.faults import fault_from
+from dqreport.records.markdown import one_line
+from dqreport.records.notices import Receipt
+from dqreport.records.secrets import scrub
+from dqreport.records.steps import StepReport
+
+# Each is called with its settings, the project's folder, the digest and the formatter's message. It raises if
+# nothing was delivered, and may return a complaint. They are named, so that only those in use are imported.
+SENDERS = {
+    "slack": "dqreport.notify.web:send_slack",
+    "webhook": "dqreport.notify.web:send_webhook",
+    "email": "dqreport.notify.mail:send_mail",
+    "log": "dqreport.notify.local:write_log",
+    "custom": "dqreport.notify.local:send_custom",
+}
+MOST_PENDING = 1000
+
+
+def send_notices(project: Project, store: Store, *, send: bool) -> StepReport:
+    """Without `send` nothing is delivered or recorded."""
+    if not project.settings.notifiers:
+        return StepReport()
+    with locked(project):
+        standing = read_standing(project, store)
+        report = StepReport(problems=[*standing.damage, *_unknown_notifiers(project, standing)])
+        for name in project.settings.notifiers:
+            _notify(project, store, standing, name, report, send=send)
+        return report
+
+
+def stream_of(notifier: str) -> str:
+    """A notifier's name may be any text, so it is not used as a folder's as it stands."""
+    return f"notices/{re.sub('[^a-z0-9]+', '_', notifier.lower())[:40]}-{stored.digest(notifier)}"
+
+
+def _notify(project: Project, store: Store, standing: Standing, name: str, report: StepReport, *, send: bool) -> None:
+    stream = stream_of(name)
+    last = store.latest(stream, Receipt) or Receipt(key="")
+    if damage := store.damage_after(stream, last):
+        report.problems.append(f"{damage} What it recorded as told to '{name}' may be told once more.")
+    changes, told = news(project, standing, name, last, stored.now())
+    settings = project.settings
+    digest = Digest(one_line(settings.title, 100), settings.site_url, sorted(changes, key=reading_order))
+    if not send:
+        report.done += [f"Would tell {name}: {digest.tally}."] if changes else []
+        return
+    pending = [] if not changes or _deliver(project, name, digest, report) else changes
+    if len(pending) > MOST_PENDING:
+        # After a long outage, the latest change of each check is all that matters.
+        latest = {(change.dataset, change.check): change for change in pending}
+        pending = [change for change in pending if latest[change.dataset, change.check] is change]
+    # Written after each delivery, so that a crash repeats no notice but the one in flight.
+    receipt = replace(last, told=told, pending=pending)
+    if receipt != last or damage:
+        store.append(stream, replace(receipt, key=stored.new_key()))
+
+
+def _deliver(project: Project, name: str, digest: Digest, report: StepReport) -> bool:
+    settings = project.settings.notifiers[name]
+    message = None
+    try:
+        message = _formatted(project, name, digest)
+    except Exception as error:
+        report.problems.append(f"The formatter of '{name}' failed, so the usual text is used: {_why(error)}.")
+    try:
+        complaint = pkgutil.resolve_name(SENDERS[settings.type])(settings, project.root, digest, message)
+    except Exception as error:
+        report.problems.append(f"Could not tell '{name}': {_why(error)}. The notice goes out with the next run.")
+        return False
+    report.done.append(f"Told {name}: {digest.tally}.")
+    report.problems += [f"Not everyone in '{name}' was told: {complaint}."] if complaint else []
+    return True
+
+
+def _formatted(project: Project, name: str, digest: Digest) -> Message | None:
+    if not (formatter := project.settings.notifiers[name].formatter):
+        return None
+    with imported(formatter, project.root) as function:
+        message = function(digest)
+    if not message or not isinstance(message, str | dict):
+        raise DqError(f"{formatter} must return text or a dict")
+    return scrub(message) if isinstance(message, str) else message
+
+
+def _why(error: Exception) -> str:
+    fault = fault_from(error)
+    place = f" ({fault.traceback[-1]})" if fault.kind and fault.traceback else ""
+    return f"{str(fault).rstrip('.')}{place}"
+
+
+def _unknown_notifiers(project: Project, standing: Standing) -> list[str]:
+    known = project.settings.notifiers
+    named = {(key[0], name) for key, check in standing.checks.items() for name in check.notify or ()}
+    return [
+        f"A check of {dataset} names the unknown notifier '{name}', so the dataset's are told.{suggest(name, known)}"
+        for dataset, name in sorted(named)
+        if name not in known
+    ]

@@ -1,0 +1,46 @@
+"""What a notifier is told, and the receipt that keeps it from being told twice."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from dqreport.records.status import Status
+from dqreport.records.stored import Stored
+
+Event = Literal["erred", "started failing", "got worse", "still failing", "recovered"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    event: Event
+    dataset: str
+    check: str | None  # None: the dataset's notebook
+    description: str
+    status: Status
+    at: datetime  # the time of the run that found it
+    summary: str = ""
+    note: str | None = None
+    since: datetime | None = None
+    page_url: str | None = None
+    issue_url: str | None = None
+    delayed: bool = False  # an earlier run could not deliver it
+
+
+@dataclass(frozen=True, kw_only=True)
+class Told:
+    """A problem that a notifier knows of."""
+
+    dataset: str
+    check: str | None
+    status: Status
+    verdict: Status | None  # the last warn or fail, which an error in between does not wipe out
+    found_at: datetime  # when the run that it last heard of finished
+    told_at: datetime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Receipt(Stored):
+    """Where one notifier stands, in the stream `notices/<notifier>`. The newest is the whole state."""
+
+    told: list[Told] = field(default_factory=list)
+    pending: list[Change] = field(default_factory=list)  # not yet delivered

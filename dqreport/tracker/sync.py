@@ -1,0 +1,71 @@
+"""The issues step: bring GitHub up to date, or say what that would take, and record what was seen."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+
+from dqreport.errors import DqError
+from dqreport.history.lock import locked
+from dqreport.history.standing import Key, Standing, read_standing
+from dqreport.history.store import Store
+from dqreport.project.sending import GitHubSettings
+from dqreport.project.settings import Project
+from dqreport.records.issues import Issue, IssueSnapshot
+from dqreport.records.markdown import one_line
+from dqreport.records.steps import StepReport
+from dqreport.records.stored import new_key, now
+from dqreport.tracker import texts
+from dqreport.tracker.plan import WORDING, capped, plan
+
+_SNAPSHOT_EVERY = timedelta(hours=12)
+
+
+def sync_issues(project: Project, store: Store, *, send: bool) -> StepReport:
+    """Without `send` GitHub is not asked, and the issues are taken to be as they were last seen."""
+    if not (settings := project.settings.github):
+        return StepReport()
+    with locked(project):
+        standing = read_standing(project, store)
+        report = StepReport(problems=list(standing.damage))
+        if not send:
+            _preview(standing, settings, report)
+            return report
+
+        # Importing PyGithub takes longer than a small build that sends nothing.
+        from dqreport.tracker.board import Board
+        from dqreport.tracker.catch_up import catch_up
+        from dqreport.tracker.editor import Editor
+
+        board = None
+        try:
+            board = Board(settings)
+            catch_up(Editor(project, standing, board, report), settings)
+        except DqError as error:
+            report.problems.append(f"{error} Issues are not up to date; the next run catches up.")
+        finally:
+            if board:
+                _record(project, store, standing, board.records())
+        return report
+
+
+def _preview(standing: Standing, settings: GitHubSettings, report: StepReport) -> None:
+    issues = standing.issues
+    actions = [action for action in plan(standing, issues, settings.file_on) if action.verb != "refresh"]
+    actions, waiting = capped(actions, settings)
+    for action in actions:
+        issue = issues.get(action.key)
+        title = one_line(issue.title) if issue else texts.title(action.key[0], standing.checks[action.key])
+        report.done.append(f"Would {WORDING[action.verb][0]} {f'#{issue.number}' if issue else 'an issue'}: {title}")
+    report.done += waiting
+
+
+def _record(project: Project, store: Store, standing: Standing, issues: Mapping[Key, Issue]) -> None:
+    by_dataset: dict[str, list[Issue]] = {name: [] for name in (*project.monitored, *standing.removed)}
+    for issue in sorted(issues.values(), key=lambda issue: issue.number):
+        by_dataset.get(issue.dataset, []).append(issue)
+    for name, found in by_dataset.items():
+        last = standing.snapshots.get(name)
+        aged = name in project.monitored and (
+            not last or now() - last.seen_at >= _SNAPSHOT_EVERY or store.damage_after(f"issues/{name}", last)
+        )
+        if aged or found != (last.issues if last else []):
+            store.append(f"issues/{name}", IssueSnapshot(key=new_key(), seen_at=now(), issues=found))

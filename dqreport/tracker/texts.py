@@ -1,0 +1,72 @@
+"""What an issue says. Nothing here names the time of a run, so an unchanged result gives an unchanged text."""
+
+from datetime import datetime
+
+from dqreport.records import markdown, wording
+from dqreport.records.runs import CheckRecord
+from dqreport.records.status import label
+from dqreport.records.stored import digest
+
+COLUMN_LABELS = 10
+SEVERITY_COLOURS = {"severity:warn": "fbca04", "severity:fail": "d73a4a", "severity:error": "8250df"}
+RETIRED = "This check is no longer part of the dataset's notebook, so it is retired."
+REMOVED = "This dataset is no longer monitored, so its checks are retired."
+_FOOT = (
+    "<sub>dqreport keeps this text up to date, and closes the issue when the check passes. "
+    "Close it as *not planned* to mute it until then.</sub>"
+)
+
+
+def title(dataset: str, check: CheckRecord) -> str:
+    return markdown.one_line(f"In {dataset}: {check.description}", 256)
+
+
+def columns(check: CheckRecord) -> list[str]:
+    return [markdown.one_line(column, 200) for column in check.columns[:COLUMN_LABELS]]
+
+
+def labels(dataset: str, check: CheckRecord) -> list[str]:
+    names = [f"table:{check.table or dataset}", *(f"column:{column}" for column in columns(check))]
+    fitting = [_label(name) for name in (*names, f"severity:{check.status}")]
+    return list({name.casefold(): name for name in fitting}.values())
+
+
+def body(dataset: str, check: CheckRecord, since: datetime | None, page: str | None) -> str:
+    facts = {
+        "Dataset": markdown.code_cell(dataset),
+        "Columns": ", ".join(map(markdown.code_cell, columns(check))) + (", …" * (len(check.columns) > COLUMN_LABELS)),
+        "Since": since and wording.moment(since),
+        **_figures(check),
+    }
+    shown = {name: value for name, value in facts.items() if value}
+    fault = check.fault and "\n".join(markdown.one_line(line) for line in (*check.fault.traceback[-10:], check.fault))
+    parts = [
+        f"**{label(check.status)}**: {markdown.text(check.description, 1000)}",
+        "" if check.summary == str(check.fault) else markdown.text(check.summary, 1000),
+        markdown.table(list(shown), [list(shown.values())]),
+        check.note and f"> {markdown.text(check.note, 1500)}",
+        fault and markdown.block(fault, "text", 5000),
+        page and markdown.link("See it in the report", page),
+        _FOOT,
+    ]
+    return "\n\n".join(part for part in parts if part)
+
+
+def comment(news: str, check: CheckRecord, at: datetime) -> str:
+    return f"{news}, in the run of {wording.moment(at)}.\n\n**{label(check.status)}**" + (
+        f": {markdown.text(check.summary, 1000)}" if check.summary else ""
+    )
+
+
+def _figures(check: CheckRecord) -> dict[str, str]:
+    counts = {"Tested": check.tested, "Failed": check.failed, "Missing": check.missing or None, "Value": check.value}
+    figures = {name: wording.number(value) for name, value in counts.items() if value is not None}
+    if check.failed is not None:
+        figures["Failed"] += f" ({markdown.text(wording.share(check.failed, check.tested))})"
+    return figures
+
+
+def _label(name: str) -> str:
+    """At most 50 characters and no comma. A name that had to be cut keeps a digest, to stay distinct."""
+    line = markdown.one_line(name).replace(",", " ").strip()
+    return line if len(line) <= 50 else f"{line[:43]}…{digest(name, length=6)}"
