@@ -28,7 +28,7 @@ _MARKS: dict[Status, tuple[str, str]] = {
     "no_data": ("M-3.5 0a3.5 3.5 0 1 0 7 0a3.5 3.5 0 1 0-7 0M-2 0a2 2 0 1 1 4 0a2 2 0 1 1-4 0", _MUTED),
     "not_run": ("M-4-1h8v2h-8z", _MUTED),
 }
-_MOST_DOTS = 40  # in a longer series only problems, lone points and the newest point are marked
+_MOST_DOTS = 20  # in a longer series only problems, lone points and the newest point are marked
 _TOP, _BOTTOM, _HEIGHT = 12, 116, 138
 
 
@@ -62,9 +62,8 @@ def line_chart(
     margin = _grid(canvas, scale, percent)
     if band:
         _band(canvas, scale, xs, lows, highs)
-    for n, (name, y) in enumerate(rule for rule in rules if finite(rule[1]) is not None):
-        canvas.stroke([[(0, scale(y)), (1, scale(y))]], _MUTED, dashed=True)
-        canvas.text((n % 2, scale(y) - 4), name, "end" if n % 2 else "start")
+    levels = [(name, y) for name, y in rules if finite(y) is not None]
+    canvas.stroke([[(0, scale(y)), (1, scale(y))] for _, y in levels], _MUTED, dashed=True)
     points = [None if y is None else (x, scale(y)) for x, y in zip(xs, ys, strict=True)]
     lines = [[point for point in run if point] for known, run in groupby(points, bool) if known]
     canvas.stroke(lines, _SERIES[0], 1.75)
@@ -82,7 +81,8 @@ def line_chart(
     ticks = sorted({0, len(xs) - 1} | ({middle} if 0.4 < xs[middle] < 0.6 else set())) if length else [0]
     for n, text in zip(ticks, time_labels([when[n] for n in ticks]), strict=True):
         canvas.text((xs[n], _HEIGHT - 4), text, _anchor(xs[n]))
-    return _framed(title, canvas.svg(title), margin)
+    legend = _key("┄", _MUTED, ", ".join(name for name, _ in levels)) if levels else ""
+    return _framed(title, canvas.svg(title), margin, legend)
 
 
 def bar_chart(
@@ -93,10 +93,7 @@ def bar_chart(
     columns = {name: [finite(value) or 0.0 for value in values] for name, values in series.items()}
     if not names or not columns:
         return _framed(title, f'<div style="color:{_MUTED}">Nothing to draw.</div>')
-    legend = "".join(
-        f'<span style="margin-left:12px;font-weight:400"><span style="color:{_colour(n)}">■</span> {escape(name)}</span>'
-        for n, name in enumerate(columns if len(columns) > 1 else ())
-    )
+    legend = "".join(_key("■", _colour(n), name) for n, name in enumerate(columns)) if len(columns) > 1 else ""
     canvas, margin = (_histograms if overlay else _paired_bars)(names, list(columns.values()), percent)
     return _framed(title, canvas.svg(title), margin, legend)
 
@@ -171,6 +168,10 @@ def _framed(title: str, body: str, margin: int = 0, legend: str = "") -> str:
         f'<figcaption style="font-weight:600;color:inherit;overflow-wrap:anywhere">{escape(title)}{legend}</figcaption>'
         f'<div style="padding:4px 6px 0 {margin}px">{body}</div></figure>'
     )
+
+
+def _key(sign: str, colour: str, name: str) -> str:
+    return f' <span style="margin-left:1em;font-weight:400"><b style="color:{colour}">{sign}</b> {escape(name)}</span>'
 
 
 def _anchor(x: float) -> str:

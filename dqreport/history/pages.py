@@ -1,0 +1,89 @@
+"""The pages store: executed notebooks, as <dataset>/<run key>.ipynb. A file is never changed, so clones merge by union.
+
+A page carries its run's record, so that a past one is shown without a search through the records.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from dqreport.errors import DqError
+from dqreport.history.files import PARTIAL, write_whole
+from dqreport.project.datasets import Dataset
+from dqreport.project.settings import Project
+from dqreport.records.runs import Run
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The run that made a page, and what it was allowed to show."""
+
+    run: Run
+    mask: list[str]
+    show_rows: bool
+
+    def shows_more_than(self, dataset: Dataset) -> bool:
+        return (self.show_rows and not dataset.show_rows) or not set(dataset.mask) <= set(self.mask)
+
+
+@dataclass(frozen=True)
+class StoredPage:
+    origin: Origin
+    cells: list[dict[str, Any]]
+
+
+def page_file(project: Project, dataset: str, key: str) -> Path:
+    return project.pages_dir / dataset / f"{key}.ipynb"
+
+
+def page_keys(project: Project, dataset: str) -> list[str]:
+    """The keys of the runs whose pages are kept, newest first."""
+    return sorted((path.stem for path in (project.pages_dir / dataset).glob("[0-9]*T*.ipynb")), reverse=True)
+
+
+def save_page(project: Project, run: Run, cells: Sequence[dict[str, Any]]) -> None:
+    dataset = project.settings.datasets[run.dataset]
+    origin = Origin(run, dataset.mask, dataset.show_rows)
+    metadata = {
+        "language_info": {"name": "python"},
+        "dqreport": _origins().dump_python(origin, mode="json", exclude_defaults=True),
+    }
+    notebook = {"nbformat": 4, "nbformat_minor": 4, "metadata": metadata, "cells": cells}
+    write_whole(page_file(project, run.dataset, run.key), json.dumps(notebook).encode())
+
+
+def read_page(project: Project, dataset: str, key: str) -> StoredPage:
+    try:
+        notebook = json.loads(page_file(project, dataset, key).read_bytes())
+        return StoredPage(_origins().validate_python(notebook["metadata"]["dqreport"]), notebook["cells"])
+    except (ValueError, KeyError, TypeError):
+        name = f"history/pages/{dataset}/{key}.ipynb"
+        raise DqError(f"The page {name} is damaged. Delete it: its results are in the records too.") from None
+
+
+def prune_pages(project: Project) -> None:
+    """Keep each dataset's latest page and `history.keep_pages` past ones. Call it under the lock."""
+    for folder in project.pages_dir.glob("[!.]*/"):
+        for key in surplus(page_keys(project, folder.name), project.settings.history.keep_pages):
+            page_file(project, folder.name, key).unlink()
+        for abandoned in folder.glob(f".*{PARTIAL}"):
+            abandoned.unlink()
+
+
+def surplus(keys: Sequence[str], keep: int) -> list[str]:
+    """Of keys, newest first, those to drop. A day's last page outlives the rest, so hourly runs still reach days back."""
+
+    def superseded(n: int) -> bool:
+        return n > 1 and keys[n][:8] == keys[n - 1][:8]
+
+    return [keys[n] for n in sorted(range(len(keys)), key=superseded)[1 + keep :]]
+
+
+@cache
+def _origins() -> TypeAdapter[Origin]:
+    return TypeAdapter(Origin)

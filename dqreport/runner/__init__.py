@@ -1,0 +1,1 @@
+"""The first step: runs each dataset's notebook in a fresh kernel, and stores what it found."""

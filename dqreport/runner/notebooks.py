@@ -1,0 +1,106 @@
+"""Reads each dataset's notebook and gives it its parameters, before anything runs."""
+
+import ast
+import copy
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+from papermill.parameterize import parameterize_notebook
+
+from dqreport.errors import suggest
+from dqreport.project.load import setting_error
+from dqreport.project.settings import Project
+from dqreport.records.faults import Fault
+
+SUFFIXES = (".ipynb", ".py", ".md", ".qmd")
+_QUARTO_CELL = re.compile(r"^(`{3,})\{python[^}]*\}[ \t]*\n((?:#\|.*\n)*)", re.MULTILINE)
+
+
+def prepare(project: Project, names: Iterable[str]) -> dict[str, NotebookNode | Fault]:
+    """A mistake in dqreport.yml is raised. A file that is no notebook is a fault of its own datasets only."""
+    read: dict[Path, NotebookNode | Fault] = {}
+    prepared: dict[str, NotebookNode | Fault] = {}
+    for name in names:
+        path = _locate(project, name)
+        notebook = read[path] = read.get(path) or _read(path)
+        prepared[name] = notebook if isinstance(notebook, Fault) else _with_parameters(project, name, notebook)
+    return prepared
+
+
+def _locate(project: Project, name: str) -> Path:
+    given, place = str(project.settings.datasets[name].notebook), ("datasets", name, "notebook")
+    path = project.root / given
+    if not path.is_file():
+        beside = [(Path(given).parent / other.name).as_posix() for other in path.parent.glob("*.*")]
+        hint = suggest(given, [other for other in sorted(beside) if other.endswith(SUFFIXES)])
+        raise setting_error(project, place, f"there is no file '{given}'.{hint}")
+    if path.suffix not in SUFFIXES:
+        raise setting_error(project, place, f"a notebook's name ends in one of {', '.join(SUFFIXES)}.")
+    return path
+
+
+def _read(path: Path) -> NotebookNode | Fault:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        notebook = nbformat.reads(text, as_version=4) if path.suffix == ".ipynb" else _from_text(text, path.suffix)
+        # Stale outputs and an earlier run's parameters must not pass for this run's.
+        cells = [cell for cell in notebook.cells if "injected-parameters" not in cell.metadata.setdefault("tags", [])]
+    except Exception as error:
+        return Fault(type(error).__name__, f"{path.name} cannot be read as a notebook. Does it open in Jupyter?")
+    notebook.cells, notebook.metadata = cells, nbformat.from_dict({"papermill": {}})
+    for cell in cells:
+        if cell.cell_type == "code":
+            cell.outputs = []
+    return notebook
+
+
+def _from_text(text: str, suffix: str) -> NotebookNode:
+    import jupytext
+
+    if suffix == ".qmd":
+        # jupytext needs Quarto itself for .qmd, which differs from its Markdown only in how a cell opens.
+        text = _QUARTO_CELL.sub(_markdown_cell, re.sub(r"\A---\n.*?\n---\n", "", _fence_off(text), flags=re.DOTALL))
+    return jupytext.reads(text, fmt="py" if suffix == ".py" else "md")
+
+
+def _fence_off(text: str) -> str:
+    """In Quarto a plain ```python block is shown, and not run."""
+    return re.sub(r"^(`{3,}python)[ \t]*$", r"\1 .noeval", text, flags=re.MULTILINE)
+
+
+def _markdown_cell(opening: re.Match[str]) -> str:
+    if re.search(r"eval:\s*false", opening[2]):
+        return f"{opening[1]}python .noeval\n"
+    tagged = re.search(r"tags:[\s\S]*\bparameters\b", opening[2])
+    return opening[1] + ('python tags=["parameters"]\n' if tagged else "python\n")
+
+
+def _with_parameters(project: Project, name: str, notebook: NotebookNode) -> NotebookNode:
+    dataset = project.settings.datasets[name]
+    declared = _declared(notebook)
+    cell = f'the cell tagged "parameters" in {dataset.notebook}'
+    parameters = dict(dataset.parameters)
+    if declared is not None:
+        for unknown in (parameter for parameter in parameters if parameter not in declared):
+            message = f"{cell} does not declare '{unknown}'.{suggest(unknown, sorted(declared - {'dataset'}))}"
+            raise setting_error(project, ("datasets", name, "parameters", unknown), message)
+        shared = sum(other.notebook == dataset.notebook for other in project.monitored.values()) > 1
+        if shared and "dataset" not in declared:
+            message = f"{cell} must declare `dataset`, since several datasets share that notebook."
+            raise setting_error(project, ("datasets", name, "notebook"), message)
+    return parameterize_notebook(
+        copy.deepcopy(notebook), {"dataset": name} | parameters, kernel_name="python3", language="python"
+    )
+
+
+def _declared(notebook: NotebookNode) -> set[str] | None:
+    """The names that the parameters cell assigns. None if it is not valid Python, which its run will report."""
+    source = next((cell.source for cell in notebook.cells if "parameters" in cell.metadata.tags), "")
+    try:
+        tree = ast.parse(re.sub(r"^[%!].*", "", source, flags=re.MULTILINE))
+    except SyntaxError:
+        return None
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}

@@ -1,0 +1,97 @@
+"""Runs jobs side by side, and stores each run as it ends."""
+
+import os
+import subprocess
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dqreport.errors import DqError
+from dqreport.history.pages import prune_pages, save_page
+from dqreport.history.state import record_run
+from dqreport.history.store import Store
+from dqreport.project.settings import Project
+from dqreport.records.runs import Run
+from dqreport.runner.execute import execute
+from dqreport.runner.jobs import Job
+from dqreport.runner.launcher import Launcher
+from dqreport.runner.notebooks import prepare
+from dqreport.runner.scrubbing import Scrubber
+
+
+@dataclass
+class Ran:
+    runs: list[Run] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # what could not be run or stored
+
+
+class Batch:
+    """Making one checks the notebooks against the settings. Run it under the project's lock."""
+
+    def __init__(self, project: Project, store: Store, launcher: Launcher, jobs: Sequence[Job]) -> None:
+        self._project, self._store, self._launcher = project, store, launcher
+        # A run builds on the one before it, so a dataset's jobs take turns.
+        self._queues: dict[str, list[Job]] = defaultdict(list)
+        for job in jobs:
+            self._queues[job.dataset].append(job)
+        self._notebooks = prepare(project, self._queues)
+        self._commit = _commit(project.root)
+        self._ran = Ran()
+
+    def run(self, workers: int | None, started: Callable[[str], object], finished: Callable[[Run], object]) -> Ran:
+        def work(queue: list[Job]) -> None:
+            for job in queue:
+                if not self._launcher.closed:
+                    started(job.dataset)
+                    if run := self._run_one(job):
+                        finished(run)
+
+        with ThreadPoolExecutor(workers or _cores()) as pool:
+            try:
+                for done in as_completed([pool.submit(work, queue) for queue in self._queues.values()]):
+                    done.result()
+            finally:
+                self._launcher.close()
+        try:
+            prune_pages(self._project)
+            self._store.roll_up()
+        except OSError as error:
+            self._ran.problems.append(f"The history could not be tidied: {error}")
+        return self._ran
+
+    def _run_one(self, job: Job) -> Run | None:
+        project, run = self._project, None
+        try:
+            found = execute(project, self._launcher, job, self._notebooks[job.dataset])
+            if self._launcher.closed:
+                # An interrupted notebook says nothing about its data.
+                return None
+            run = record_run(
+                self._store,
+                found.order,
+                found.entries,
+                started_at=found.started_at,
+                fault=found.fault,
+                parameters=Scrubber(project.root).value(project.settings.datasets[job.dataset].parameters),
+                commit=self._commit,
+            )
+            self._ran.runs.append(run)
+            save_page(project, run, found.cells)
+        except (OSError, DqError) as error:
+            lost = "its page could not be stored" if run else "no run could be recorded"
+            self._ran.problems.append(f"{job.dataset}: {lost}: {error}")
+        return run
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _commit(root: Path) -> str | None:
+    with suppress(OSError, subprocess.CalledProcessError):
+        command = ["git", "rev-parse", "--verify", "HEAD"]
+        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout.strip()
+    return None
