@@ -76,7 +76,7 @@ def prune_pages(project: Project) -> None:
 
 
 def surplus(keys: Sequence[str], keep: int) -> list[str]:
-    """Of keys, newest first, those to drop. A day's last page outlives the rest, so hourly runs still reach days back."""
+    """Of keys, newest first, those to drop. A day's last page outlives the rest, so hourly runs reach days back."""
 
     def superseded(n: int) -> bool:
         return n > 1 and keys[n][:8] == keys[n - 1][:8]

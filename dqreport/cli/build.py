@@ -1,0 +1,166 @@
+"""The commands that run notebooks and make the site."""
+
+import sys
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from dqreport.cli.group import main, say
+from dqreport.cli.progress import Terminal
+
+datasets_argument = click.argument("datasets", nargs=-1, metavar="[DATASET]...")
+tag_option = click.option("--tag", "tags", multiple=True, metavar="TAG", help="Only datasets with this tag.")
+as_of_option = click.option("--as-of", metavar="TIME", help="Run as of this past time, like 2025-06-01T06:00Z.")
+jobs_option = click.option(
+    "--jobs", "-j", "workers", type=click.IntRange(min=1), help="Notebooks to run at once. Default: one for each core."
+)
+fail_on_option = click.option(
+    "--fail-on",
+    type=click.Choice(["warn", "fail", "never"]),
+    default="fail",
+    show_default=True,
+    help="The status from which the exit code is 1.",
+)
+renderer_option = click.option(
+    "--renderer", type=click.Choice(["nbconvert", "quarto"]), help="Default: site.renderer in dqreport.yml."
+)
+_DAY = click.DateTime(["%Y-%m-%d"])
+
+
+@main.command()
+@datasets_argument
+@tag_option
+@as_of_option
+@jobs_option
+@renderer_option
+@fail_on_option
+@click.option("--send", is_flag=True, help="File issues and send notices. Without it, say what would be.")
+def build(
+    datasets: Sequence[str],
+    tags: Sequence[str],
+    as_of: str | None,
+    workers: int | None,
+    renderer: str | None,
+    fail_on: str,
+    send: bool,
+) -> None:
+    """Run the notebooks, see to issues and notices, and make the site in _site/.
+
+    \b
+    Example:
+      dqreport build
+      dqreport build --tag hourly --send
+    """
+    from dqreport.build import Build
+    from dqreport.project.load import load_project
+    from dqreport.runner.jobs import plan
+
+    project = load_project()
+    jobs = plan(project.select(datasets, tags), as_of)
+    with Terminal(len(jobs)) as terminal:
+        steps = Build(project, terminal)
+        steps.everything(jobs, workers, renderer, send)
+    sys.exit(steps.exit_code(fail_on))
+
+
+@main.command()
+@datasets_argument
+@tag_option
+@as_of_option
+@jobs_option
+@fail_on_option
+def run(datasets: Sequence[str], tags: Sequence[str], as_of: str | None, workers: int | None, fail_on: str) -> None:
+    """Run the notebooks and record their results, and nothing more.
+
+    \b
+    Example:
+      dqreport run orders --as-of 2025-06-01
+    """
+    from dqreport.build import Build
+    from dqreport.project.load import load_project
+    from dqreport.runner.jobs import plan
+
+    project = load_project()
+    jobs = plan(project.select(datasets, tags), as_of)
+    with Terminal(len(jobs)) as terminal:
+        steps = Build(project, terminal)
+        steps.run(jobs, workers)
+    sys.exit(steps.exit_code(fail_on))
+
+
+@main.command()
+@renderer_option
+def site(renderer: str | None) -> None:
+    """Make the site from the history, without running anything.
+
+    \b
+    Example:
+      dqreport site --renderer quarto
+    """
+    from dqreport.build import Build
+    from dqreport.project.load import load_project
+
+    steps = Build(load_project(), Terminal())
+    steps.site(renderer)
+    sys.exit(steps.exit_code("never"))
+
+
+@main.command()
+@click.argument("first", type=_DAY, metavar="FROM")
+@click.argument("last", type=_DAY, metavar="TO")
+@datasets_argument
+@tag_option
+@jobs_option
+@fail_on_option
+def backfill(
+    first: datetime, last: datetime, datasets: Sequence[str], tags: Sequence[str], workers: int | None, fail_on: str
+) -> None:
+    """Replay past days, for the datasets that have a time_column.
+
+    Each day from FROM to TO gets a run as of its first moment. Nothing is filed or sent.
+
+    \b
+    Example:
+      dqreport backfill 2025-06-01 2025-06-30 orders
+    """
+    from dqreport.build import Build
+    from dqreport.project.load import load_project
+    from dqreport.runner.jobs import plan_days
+
+    project = load_project()
+    picked = project.select(datasets, tags)
+    jobs = plan_days(picked, first.date(), last.date())
+    if skipped := sorted(set(picked) - {job.dataset for job in jobs}):
+        say(f"Not replayed, for lack of a time_column: {', '.join(skipped)}", err=True)
+    with Terminal(len(jobs), dated=True) as terminal:
+        steps = Build(project, terminal)
+        steps.run(jobs, workers)
+    say("`dqreport site` puts these runs on the site.")
+    sys.exit(steps.exit_code(fail_on))
+
+
+@main.command()
+@click.argument("directory", type=click.Path(file_okay=False, path_type=Path), default="dqreport-demo")
+@jobs_option
+@renderer_option
+def demo(directory: Path, workers: int | None, renderer: str | None) -> None:
+    """Copy the example project to DIRECTORY, replay two weeks of it, and make its site.
+
+    The example's data has real faults, so checks fail. The exit code is 0 all the same.
+
+    \b
+    Example:
+      dqreport demo
+    """
+    from dqreport.build import Build
+    from dqreport.starter.demo import demo_jobs, set_up
+
+    project = set_up(directory)
+    jobs = demo_jobs(project)
+    with Terminal(len(jobs), dated=True) as terminal:
+        steps = Build(project, terminal)
+        steps.run(jobs, workers, then_site=True)
+        steps.site(renderer)
+    sys.exit(steps.exit_code("never"))

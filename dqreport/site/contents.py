@@ -1,0 +1,74 @@
+"""The list of pages that either renderer is handed."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from dqreport.history.store import Store
+from dqreport.project.settings import Project
+from dqreport.records.status import RANK
+from dqreport.records.stored import now
+from dqreport.site import incidents
+from dqreport.site.cells import Cell, Page, html_cell, markdown_cell
+from dqreport.site.dataset_pages import DatasetPages
+from dqreport.site.recent import Recent, read_recent
+from dqreport.site.sources import Sources, read_sources
+from dqreport.site.templating import fill
+
+ASSETS = {f"dqreport-assets/{path.name}": path for path in sorted((Path(__file__).parent / "assets").iterdir())}
+
+
+@dataclass(frozen=True)
+class Contents:
+    title: str
+    pages: list[Page]
+    menu: dict[str, str]  # titles, by path
+    files: dict[str, Path]  # to be copied, by path
+    problems: list[str]  # it grows as pages are converted
+
+
+def gather(project: Project, store: Store) -> Contents:
+    sources = read_sources(project)
+    datasets = sorted((read_recent(project, store, name) for name in project.monitored), key=lambda d: -RANK[d.status])
+    problems = [damage for dataset in datasets for damage in dataset.damage]
+    own_pages = [DatasetPages(project, dataset, problems) for dataset in datasets]
+    pages = [
+        Page("index.html", project.settings.title, partial(_overview, own_pages, sources)),
+        Page("incidents.html", "Incidents", partial(_incidents, project, datasets)),
+        *(Page(article.path, article.title, partial(_prose, article.text)) for article in sources.articles),
+    ]
+    menu = {page.path: page.title for page in pages if not page.root} | {"index.html": "Overview"}
+    pages += [page for own in own_pages for page in own.pages()]
+    return Contents(project.settings.title, pages, menu, ASSETS | sources.files, problems)
+
+
+def _prose(text: str) -> list[Cell]:
+    return [markdown_cell(text)]
+
+
+def _overview(own_pages: Sequence[DatasetPages], sources: Sources) -> list[Cell]:
+    datasets = [own.dataset for own in own_pages]
+    tally = Counter(check.status for dataset in datasets for check in dataset.checks)
+    past = {own.dataset.name: own.past for own in own_pages}
+    html = fill("overview", datasets=datasets, tally=tally, pasts=past, built=now(), root="")
+    return [html_cell(html), *_prose(sources.introduction)]
+
+
+def _incidents(project: Project, datasets: Sequence[Recent]) -> list[Cell]:
+    snapshots = [dataset.issues for dataset in datasets if dataset.issues]
+    issues = [issue for snapshot in snapshots for issue in snapshot.issues]
+    html = fill(
+        "incidents",
+        tracked=project.settings.github is not None,
+        seen_at=max((snapshot.seen_at for snapshot in snapshots), default=None),
+        issues=sorted(issues, key=lambda issue: issue.closed_at or issue.opened_at, reverse=True),
+        time_to_resolve=incidents.time_to_resolve,
+        typical=incidents.median_time_to_resolve(issues),
+        repeats=incidents.repeats(issues),
+        spells=incidents.spells(datasets),
+        current={(dataset.name, check.id) for dataset in datasets for check in dataset.checks},
+        names={dataset.name for dataset in datasets},
+    )
+    return [html_cell(html)]

@@ -1,0 +1,102 @@
+"""A dataset's pages: the current one, its past versions, and the comparison of two runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from typing import Any
+
+from markupsafe import Markup
+
+from dqreport.errors import DqError
+from dqreport.history.pages import StoredPage, page_file, page_keys, read_page
+from dqreport.project.settings import Project
+from dqreport.records.runs import Run
+from dqreport.records.status import Status, label
+from dqreport.records.stored import digest
+from dqreport.records.wording import moment, number, shorten
+from dqreport.site.cells import Cell, Page, html_cell, shown
+from dqreport.site.recent import Recent
+from dqreport.site.templating import fill
+from dqreport.site.trends import check_chart, rows_chart
+
+MOST_CHARTS = 80  # on a page, worst checks first
+_MOST_COMPARED = 6000  # results, on the page that compares runs
+_WITHHELD = "This run's notebook is not shown: it ran when mask or show_rows let more be seen than they do now."
+
+
+@dataclass(frozen=True)
+class Version:
+    key: str
+    status: Status | None  # known if it is among the recent runs
+
+    @property
+    def as_of(self) -> datetime:
+        return datetime.strptime(self.key[:15], "%Y%m%dT%H%M%S").replace(tzinfo=UTC)
+
+
+class DatasetPages:
+    """Stored pages that cannot be read are added to `problems`."""
+
+    def __init__(self, project: Project, dataset: Recent, problems: list[str]) -> None:
+        self.dataset = dataset
+        self._project, self._problems = project, problems
+        statuses = {run.key: run.status for run in dataset.runs}
+        current = dataset.run and dataset.run.key
+        self.past = {key: Version(key, statuses.get(key)) for key in page_keys(project, dataset.name) if key != current}
+
+    def pages(self) -> Iterator[Page]:
+        dataset, folder = self.dataset, f"datasets/{self.dataset.name}"
+        yield Page(f"{folder}/index.html", dataset.title, self._current)
+        picker = Markup(fill("picker", d=dataset, past=self.past, root="../../../"))
+        for version in self.past.values():
+            stored = page_file(self._project, dataset.name, version.key).stat()
+            frozen = digest(dataset.name, version.key, stored.st_size, dataset.settings, length=32)
+            lead = fill("past_lead", d=dataset, version=version, picker=picker)
+            cells = partial(self._past, version.key)
+            yield Page(f"{folder}/versions/{version.key}.html", dataset.title, cells, lead, frozen)
+        if len(dataset.runs) > 1:
+            comparison = fill("compare", d=dataset, data=_comparable(dataset.runs))
+            yield Page(f"{folder}/versions/compare.html", f"{dataset.title}: what changed", list, comparison)
+
+    def _current(self) -> list[Cell]:
+        dataset, notebook, missing = self.dataset, [], None
+        if dataset.run:
+            try:
+                notebook, missing = self._notebook(read_page(self._project, dataset.name, dataset.run.key))
+            except FileNotFoundError:
+                missing = "This run's notebook was not kept, so the page is made from its records."
+            except DqError as error:
+                self._problems.append(missing := str(error))
+        charts = {check.id: Markup(check_chart(dataset, check.id)) for check in dataset.checks[:MOST_CHARTS]}
+        values = {"d": dataset, "past": self.past, "charts": charts, "root": "../../"}
+        above = fill("dataset", missing=missing, **values)
+        below = fill("history", rows=Markup(rows_chart(dataset)), **values)
+        return [html_cell(above), *notebook, html_cell(below)]
+
+    def _past(self, key: str) -> list[Cell]:
+        page = read_page(self._project, self.dataset.name, key)
+        notebook, missing = self._notebook(page)
+        return [html_cell(fill("past", run=page.origin.run, missing=missing)), *notebook]
+
+    def _notebook(self, page: StoredPage) -> tuple[list[Cell], str | None]:
+        """The cells to show, or why there are none."""
+        if page.origin.shows_more_than(self.dataset.settings):
+            return [], _WITHHELD
+        return list(shown(page.cells)), None
+
+
+def _comparable(runs: list[Run]) -> dict[str, Any]:
+    """The runs, for the script that compares two. Each is a mapping from a line's key to its status and text."""
+    runs = runs[-max(2, _MOST_COMPARED // max(1, *(len(run.checks) for run in runs))) :]
+    names = {check.id: shorten(check.description, 200) for run in runs for check in run.checks}
+    lines = []
+    for run in runs:
+        facts = {"Notebook": str(run.fault or run.outcome), "Commit": (run.commit or "none")[:12]}
+        facts |= {"Rows": "unknown" if run.rows is None else number(run.rows)}
+        facts |= {f"Parameter {name}": shorten(str(value), 200) for name, value in run.parameters.items()}
+        results = {check.id: [check.status, shorten(check.summary, 120)] for check in run.checks}
+        lines.append({fact: [None, text] for fact, text in facts.items()} | results)
+    statuses = {check.status for run in runs for check in run.checks}
+    titles = [f"{moment(run.as_of)}, {label(run.status)}" for run in runs]
+    return {"names": names, "titles": titles, "runs": lines, "labels": {status: label(status) for status in statuses}}

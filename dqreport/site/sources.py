@@ -1,0 +1,60 @@
+"""The project's own site/ folder: Markdown pages, custom.css, and files that are copied as they are."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from dqreport.errors import UsageError
+from dqreport.project.settings import Project
+
+_RESERVED = ("index.html", "incidents.html", "datasets", "dqreport-assets", "site_libs")
+_FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
+_HEADING = re.compile(r"\A\s*# +(.+)\n?")
+_PAGE_LINK = re.compile(r"(\]\([^):\s]+)\.md(?=[)#])")
+
+
+@dataclass(frozen=True)
+class Article:
+    path: str
+    title: str
+    text: str
+
+
+@dataclass
+class Sources:
+    articles: list[Article] = field(default_factory=list)
+    introduction: str = ""  # index.md, which ends the overview
+    files: dict[str, Path] = field(default_factory=dict)
+
+
+def read_sources(project: Project) -> Sources:
+    sources, folder = Sources(), project.root / "site"
+    for path in sorted(folder.rglob("*")):
+        inner = path.relative_to(folder)
+        if not path.is_file() or any(part.startswith(".") for part in inner.parts):
+            continue
+        built = inner.with_suffix(".html") if path.suffix == ".md" else inner
+        if inner == Path("index.md"):
+            sources.introduction = _article(path, "index.html").text
+        elif built.parts[0] in _RESERVED:
+            raise UsageError(f"site/{inner.as_posix()} would take the place of a part of the report. Rename it.")
+        elif path.suffix == ".md":
+            sources.articles.append(_article(path, built.as_posix()))
+        else:
+            sources.files[built.as_posix()] = path
+    return sources
+
+
+def _article(path: Path, built: str) -> Article:
+    title = None
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if front := _FRONT_MATTER.match(text):
+            title, text = dict(yaml.safe_load(front[1]) or {}).get("title"), text[front.end() :]
+    except (ValueError, TypeError, yaml.YAMLError):
+        raise UsageError(f"{path.name} in site/ is not UTF-8 text, or its front matter is not valid YAML.") from None
+    if not title and (heading := _HEADING.match(text)):
+        title, text = heading[1].strip(), text[heading.end() :]
+    return Article(built, str(title or path.stem.capitalize()), _PAGE_LINK.sub(r"\1.html", text))
