@@ -42,10 +42,9 @@ class Digest:
         return f"… and {left:,} more. {self.site_url or ''}".strip() if left > 0 else ""
 
 
-def reading_order(change: Change) -> tuple[bool, float, int, int]:
+def reading_order(change: Change) -> tuple[int, int]:
     """Late changes first and as they happened, so that a check's last line is its latest; then the worst first."""
-    late = change.at.timestamp() if change.delayed else 0
-    return not change.delayed, late, get_args(Event).index(change.event), -RANK[change.status]
+    return (-1, 0) if change.delayed else (get_args(Event).index(change.event), -RANK[change.status])
 
 
 def lines(change: Change) -> list[str]:

@@ -12,12 +12,13 @@ from dqreport.notify.changes import news
 from dqreport.notify.digest import Digest, Message, reading_order
 from dqreport.notify.local import imported
 from dqreport.project.settings import Project
-from dqreport.records import stored
 from dqreport.records.faults import fault_from
 from dqreport.records.markdown import one_line
 from dqreport.records.notices import Receipt
 from dqreport.records.secrets import scrub
 from dqreport.records.steps import StepReport
+from dqreport.records.stored import digest as digest_of
+from dqreport.records.stored import new_key, now
 
 # Each is called with its settings, the project's folder, the digest and the formatter's message. It raises if
 # nothing was delivered, and may return a complaint. They are named, so that only those in use are imported.
@@ -43,17 +44,17 @@ def send_notices(project: Project, store: Store, *, send: bool) -> StepReport:
         return report
 
 
-def stream_of(notifier: str) -> str:
+def _stream(notifier: str) -> str:
     """A notifier's name may be any text, so it is not used as a folder's as it stands."""
-    return f"notices/{re.sub('[^a-z0-9]+', '_', notifier.lower())[:40]}-{stored.digest(notifier)}"
+    return f"notices/{re.sub('[^a-z0-9]+', '_', notifier.lower())[:40]}-{digest_of(notifier)}"
 
 
 def _notify(project: Project, store: Store, standing: Standing, name: str, report: StepReport, *, send: bool) -> None:
-    stream = stream_of(name)
+    stream = _stream(name)
     last = store.latest(stream, Receipt) or Receipt(key="")
     if damage := store.damage_after(stream, last):
         report.problems.append(f"{damage} What it recorded as told to '{name}' may be told once more.")
-    changes, told = news(project, standing, name, last, stored.now())
+    changes, told = news(project, standing, name, last, now())
     settings = project.settings
     digest = Digest(one_line(settings.title, 100), settings.site_url, sorted(changes, key=reading_order))
     if not send:
@@ -67,7 +68,7 @@ def _notify(project: Project, store: Store, standing: Standing, name: str, repor
     # Written after each delivery, so that a crash repeats no notice but the one in flight.
     receipt = replace(last, told=told, pending=pending)
     if receipt != last or damage:
-        store.append(stream, replace(receipt, key=stored.new_key()))
+        store.append(stream, replace(receipt, key=new_key()))
 
 
 def _deliver(project: Project, name: str, digest: Digest, report: StepReport) -> bool:

@@ -4,7 +4,7 @@ import re
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from dqreport.project.section import Duration, Names, Section, mistake
 from dqreport.project.values import VARIABLE, expand
@@ -132,6 +132,14 @@ class CustomSettings(Notifier):
     """Keyword arguments for the class. ${NAME} is filled in."""
 
 
+def _typed(given: Any) -> Any:
+    if not isinstance(given, dict) or "type" not in given:
+        raise mistake("a notifier needs a `type`: slack, email, webhook, log or custom.")
+    return given
+
+
 NotifierSettings = Annotated[
-    SlackSettings | WebhookSettings | EmailSettings | LogSettings | CustomSettings, Field(discriminator="type")
+    SlackSettings | WebhookSettings | EmailSettings | LogSettings | CustomSettings,
+    Field(discriminator="type"),
+    BeforeValidator(_typed),
 ]
