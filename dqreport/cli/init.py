@@ -1,0 +1,63 @@
+"""`dqreport init`, and the commands that print a part of what it writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from dqreport.cli.group import main
+from dqreport.cli.sending import conclude
+
+_pages = click.option("--pages", is_flag=True, help="Publish to GitHub Pages. The site is then PUBLIC.")
+_cron = click.option("--cron", "crons", multiple=True, metavar="TAG=CRON", help="When a tag runs, in UTC.")
+
+
+@main.command()
+@click.argument("files", nargs=-1, type=click.Path(exists=True, path_type=Path), metavar="[FILE]...")
+@click.option("--set", "options", multiple=True, metavar="OPTION=VALUE", help="A reading option, like encoding=cp1252.")
+@_pages
+@_cron
+def init(files: Sequence[Path], options: Sequence[str], pages: bool, crons: Sequence[str]) -> None:
+    """Start a project, with a drafted notebook for each FILE and a GitHub Actions workflow.
+
+    In an existing project the files are added to it. Nothing is overwritten.
+
+    \b
+    Example:
+      dqreport init data/*.csv
+      dqreport init --set encoding=cp1252 vendors.csv
+    """
+    from dqreport.starter import init as starter
+    from dqreport.starter.settings_file import reading_options
+
+    conclude(starter.init(files, reading_options(options), crons, pages=pages))
+
+
+@main.command()
+@_pages
+@_cron
+def workflow(pages: bool, crons: Sequence[str]) -> None:
+    """Print a GitHub Actions workflow for the project's tags and secrets as they are now.
+
+    \b
+    Example:
+      dqreport workflow --cron 'nightly=41 2 * * *' > .github/workflows/dqreport.yml
+    """
+    from dqreport.project.load import load_project
+    from dqreport.starter.workflow import workflow_text
+
+    # Not scrubbed: it holds only the names of secrets, and a blanked word would break it.
+    click.echo(workflow_text(load_project(), crons, pages=pages), nl=False)
+
+
+@main.command()
+def schema() -> None:
+    """Print the JSON Schema of dqreport.yml, with which editors complete and check it.
+
+    \b
+    Example:
+      dqreport schema > dqreport.schema.json
+    """
+    from dqreport.starter.settings_file import json_schema
+
+    click.echo(json_schema(), nl=False)

@@ -1,0 +1,1 @@
+"""Starts a project: from your own files, or from the example."""

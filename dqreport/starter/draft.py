@@ -1,0 +1,107 @@
+"""Drafts a notebook for each file: proposals are tried on the data, and those that hold are written down."""
+
+import builtins
+import keyword
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import nbformat
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
+
+from dqreport.records import markdown
+from dqreport.records.wording import count
+from dqreport.starter import column_rules, row_rules
+from dqreport.starter.proposals import Proposal, literal, tried
+from dqreport.starter.survey import Survey
+
+_PROSE = {
+    "Shape": "If a column goes missing or changes its type, the notebook stops here. New columns are allowed.",
+    "Keys and references": "No row is there twice, and what a row points to exists.",
+    "Missing values": "A column that had a few gaps may have about twice as many before it fails.",
+    "Values": (
+        "A range with thresholds is a guess, at least twice as wide as the data was: one row outside it warns, and 1% "
+        "fails. Tighten it to what you know to be possible."
+    ),
+    "Consistency": "Columns of one row that must agree with each other, or with the clock.",
+}
+_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# Past this share of failing rows, it is more likely the guess that is wrong than the data.
+_WORTH_A_MENTION = 0.25
+
+
+@dataclass(frozen=True)
+class Draft:
+    text: str
+    checks: int
+    doubts: list[str]  # what seems wrong with the data already
+
+
+def drafts(surveys: Sequence[Survey]) -> list[Draft]:
+    keys = {survey.name: row_rules.key(survey) for survey in surveys}
+    references = row_rules.references(surveys, keys)
+    return [_draft(survey, [keys[survey.name], *references[survey.name]]) for survey in surveys]
+
+
+def _draft(survey: Survey, links: list[Proposal]) -> Draft:
+    taken = survey.name in ("dq", "dataset", *dir(builtins)) or keyword.iskeyword(survey.name)
+    variable = survey.name if survey.name.isidentifier() and not taken else "table"
+    proposed = {
+        "Shape": [column_rules.row_count(survey)],
+        "Keys and references": links,
+        "Missing values": list(column_rules.completeness(survey)),
+        "Values": list(column_rules.values(survey)),
+        "Consistency": list(row_rules.guards(survey)),
+    }
+    results = iter(tried(survey, [proposal for proposals in proposed.values() for proposal in proposals]))
+    cells = [
+        new_markdown_cell(_introduction(survey)),
+        new_code_cell(f"dataset = {literal(survey.name)}", metadata={"tags": ["parameters"]}),
+        new_code_cell(f"import dqreport as dq\n\n{variable} = dq.table(dataset)"),
+    ]
+    checks, doubts = 0, []
+    for heading, proposals in proposed.items():
+        schema = column_rules.schema(survey)
+        lines = [f"{schema.code()},"] if heading == "Shape" and schema.args[0] else []
+        held = len(lines)
+        for proposal, result in (next(results) for _ in proposals):
+            if result.status == "pass":
+                lines.append(f"{proposal.code()},")
+                held += 1
+            elif proposal.expected and result.failed and result.failed <= _WORTH_A_MENTION * result.tested:
+                doubts.append(f"{result.description}: broken by {count(result.failed, 'row')}")
+                lines.append(f"# Left out, because it fails on {count(result.failed, 'row')} today:")
+                lines += [f"# {line.removeprefix('    ')}" for line in f"{proposal.code()},".split("\n")]
+        if lines:
+            call = "\n".join([f"{variable}.check(", *(f"    {line}" for line in lines), ")"])
+            code = call if held else "\n".join(lines)
+            cells += [new_markdown_cell(f"## {heading}\n\n{_PROSE[heading]}"), new_code_cell(code)]
+            checks += held
+    cells.append(new_code_cell(_ideas(survey, variable)))
+    return Draft(nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})) + "\n", checks, doubts)
+
+
+def _introduction(survey: Survey) -> str:
+    title = survey.name.replace("_", " ").capitalize()
+    text = (
+        f"# {title}\n\nThese checks were drafted from {markdown.code(survey.source)} when it had "
+        f"{count(survey.rows, 'row')}. Each held for that data. Keep those that must always hold, and add what only "
+        "you know."
+    )
+    if not survey.personal:
+        return text
+    names = ", ".join(map(markdown.code, survey.personal))
+    return (
+        f"{text}\n\nWhat looks personal is listed under `mask` in dqreport.yml, so its values are never shown: {names}."
+    )
+
+
+def _ideas(survey: Survey, variable: str) -> str:
+    ideas = [f"{variable}.profile()"]
+    if time := next(
+        (c for c in survey.columns if c.kind in ("date", "timestamp") and c.name not in survey.personal), None
+    ):
+        name = literal(time.name)
+        ideas.append(f'{variable}.check(dq.fresh({name}, "2 days"), dq.usual("count(*)", over={name}, every="day"))')
+    else:
+        ideas.append(f'{variable}.check(dq.fresh(None, "7 days"), dq.usual("count(*)"))')
+    return "\n".join(f"# {line}" for line in ("To try next: a profile of each column, and checks over time.", *ideas))

@@ -1,0 +1,103 @@
+"""Starts a project, or adds files to one. Nothing that is there already is overwritten."""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dqreport.errors import DqError
+from dqreport.history.files import write_whole
+from dqreport.history.remote import git
+from dqreport.project.load import FILE_NAME, find_project
+from dqreport.project.settings import Project, Settings
+from dqreport.records.steps import StepReport
+from dqreport.starter.settings_file import SCHEMA_FILE, json_schema, new_settings, with_datasets
+from dqreport.starter.workflow import repository_root, workflow_text
+
+_IGNORED = ("/history/", "/_site/", "/.dqreport/", "/.quarto/", ".ipynb_checkpoints/")
+_REQUIREMENTS = "# What a scheduled run installs. Add what your notebooks import, and your database's driver.\n"
+_BY_URL = "dqreport @ git+https://HOST/OWNER/dqreport@COMMIT"
+
+
+def init(files: Sequence[Path], options: Mapping[str, Any], crons: Sequence[str], *, pages: bool) -> StepReport:
+    """Files join the project here or above. With none, or with no such project, one is started here."""
+    here, report = Path.cwd().resolve(), StepReport()
+    existing = find_project() if files or (here / FILE_NAME).exists() else None
+    root = existing.root if existing else here
+    datasets: dict[str, Any] = {}
+    new: dict[Path, str] = {}
+    if files:
+        from dqreport.starter.intake import take_in
+
+        datasets, new = take_in(existing or Project(root, Settings()), files, options, report)
+        if not datasets:
+            return report
+
+    path = (root / FILE_NAME).resolve()
+    text = path.read_bytes().decode() if existing else new_settings(_github_repository(root), datasets)
+    text = with_datasets(text, datasets) if existing and datasets else text
+    project = Project(root, Settings.model_validate(yaml.safe_load(text)))
+    # Adding a file must not bring back a workflow that was deleted on purpose.
+    scaffold = not (existing and files) or pages or bool(crons)
+    if scaffold:
+        new[root / SCHEMA_FILE] = json_schema()
+        new[root / "requirements.txt"] = _REQUIREMENTS + (_requirement() or f"# {_BY_URL}") + "\n"
+        new[repository_root(root) / ".github/workflows/dqreport.yml"] = workflow_text(project, crons, pages=pages)
+
+    for file, content in new.items():
+        _create(file, content, report)
+    if datasets or not existing:
+        write_whole(path, text.encode())
+        report.done.append(f"Added {', '.join(datasets)} to {_shown(path)}" if existing else f"Wrote {FILE_NAME}")
+    if scaffold:
+        _ignore(root / ".gitignore", report)
+        if not re.search(r"(?m)^[^#]*dqreport", (root / "requirements.txt").read_text(errors="replace")):
+            report.done.append(f"\nBefore the workflow can run, requirements.txt needs a line like: {_BY_URL}")
+    following = "`dqreport build`, then `dqreport serve`" if project.monitored else "`dqreport init data/*.csv`"
+    report.done.append(f"\nNext: {following}.")
+    return report
+
+
+def _create(file: Path, content: str, report: StepReport) -> None:
+    if os.path.lexists(file):
+        anew = " `dqreport workflow` prints a new one." if file.suffix == ".yml" else ""
+        report.done.append(f"Kept {_shown(file)}, which was there already.{anew}")
+    else:
+        write_whole(file, content.encode())
+        report.done.append(f"Wrote {_shown(file)}")
+
+
+def _ignore(file: Path, report: StepReport) -> None:
+    text = file.read_text(errors="replace") if file.exists() else ""
+    present = {line.strip("/ ") for line in text.splitlines()}
+    if missing := [line for line in _IGNORED if line.strip("/") not in present]:
+        with file.open("a") as opened:
+            opened.write("\n" * bool(text) + "\n".join(missing) + "\n")
+        report.done.append(f"{'Added to' if text else 'Wrote'} {_shown(file)}")
+
+
+def _shown(file: Path) -> str:
+    return os.path.relpath(file, Path.cwd().resolve())
+
+
+def _github_repository(root: Path) -> str | None:
+    with suppress(DqError):
+        url = git(root, "remote", "get-url", "origin").strip()
+        if found := re.search(r"github\.com[:/]([\w.-]+/[\w.-]+?)(\.git)?/?$", url):
+            return found[1]
+    return None
+
+
+def _requirement() -> str | None:
+    """This very release, if it was installed from a git URL that another machine can reach."""
+    origin = json.loads(distribution("dqreport").read_text("direct_url.json") or "{}")
+    if "vcs_info" not in origin or not origin["url"].startswith(("https://", "ssh://")):
+        return None
+    url = re.sub(r"^https://[^/]*@", "https://", origin["url"])
+    return f"dqreport @ git+{url}@{origin['vcs_info']['commit_id']}"

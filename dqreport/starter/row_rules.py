@@ -1,0 +1,108 @@
+"""Guesses about keys, about how a row's columns agree, and about references between files."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations, islice, pairwise, permutations
+from math import prod
+
+from sqlglot.dialects import DuckDB
+
+from dqreport.sources.fields import NUMBERS, TIMES
+from dqreport.sources.sql import quoted
+from dqreport.starter.proposals import Proposal, tried
+from dqreport.starter.survey import Column, Survey
+
+# Words in the names of times, in the order in which things happen.
+_STAGES = (
+    "created|creation|order|ordered|placed|opened|start|started|begin|from|signup|issued|pickup|departure|admitted|first",
+    "shipped|ship|sent|dispatched",
+    "delivered|delivery|received|end|ended|finished|completed|closed|resolved|to|until|dropoff|arrival|discharged|last",
+)
+_AFTER_THE_START = "updated|modified|paid|due|expires|expiry|cancelled|canceled|deleted|approved"
+_MAY_BE_AHEAD = {"due", "expires", "expiry", "end", "to", "until", "scheduled", "planned", "expected", "delivery"}
+_PARTS = {"quantity": "quantity|qty|units", "price": "price", "net": "net|subtotal", "tax": "tax|vat"}
+_TOTAL = "total|amount|revenue|gross"
+_SAME_THING = {"user", "customer", "client", "member"}
+_MOST_TRIES = 12
+
+
+def key(survey: Survey) -> Proposal:
+    """The likeliest key; else the fewest leading columns that tell rows apart; else whole rows."""
+    whole = [c for c in survey.columns if c.present == survey.rows and c.kind in ("integer", "text", *TIMES)]
+    own = [c for c in survey.columns if "".join(c.words) in ("id", f"{survey.subject}id")]
+    likely = [
+        c for c in whole if c.is_identifier or (c is survey.columns[0] and not set(c.words) & set(_TOTAL.split("|")))
+    ]
+    if own and own[0].distinct >= 0.9 * own[0].present > 0:
+        return Proposal("unique", (own[0].name,), expected=True)
+    if single := next((c for c in likely if c.distinct == survey.rows), None):
+        return Proposal("unique", (single.name,))
+    parts = [c for c in whole if c in likely or c.kind in TIMES or c in survey.columns[:2]]
+    parts = [c for c in parts if 1 < c.distinct < survey.rows][:6]
+    groups = (g for size in (2, 3) for g in combinations(parts, size) if prod(c.distinct for c in g) >= survey.rows)
+    guesses = [Proposal("unique", tuple(c.name for c in group)) for group in islice(groups, _MOST_TRIES)]
+    holding = (guess for guess, result in tried(survey, guesses) if result.status == "pass")
+    return next(holding, Proposal("unique", expected=True))
+
+
+def guards(survey: Survey) -> Iterator[Proposal]:
+    times = [c for c in survey.columns if c.kind in TIMES and c.present]
+    numbers = [c for c in survey.columns if c.kind in NUMBERS and c.present and not c.is_identifier]
+    stages = [found[0] for stage in _STAGES if (found := _named(times, stage))]
+    pairs = [*pairwise(stages), *((stages[0], later) for later in _named(times, _AFTER_THE_START) if stages)]
+    lows, highs = _named(numbers, "min|low"), _named(numbers, "max|high")
+    pairs += [(low, high) for low in lows for high in highs if len(set(low.words) ^ set(high.words)) == 2]
+    for earlier, later in dict.fromkeys(pairs):
+        if earlier is not later:
+            yield Proposal("guard", (f"{_sql(later)} >= {_sql(earlier)}",), expected=True)
+    for column in times:
+        if not _MAY_BE_AHEAD & set(column.words):
+            # A day to spare, for times that are local.
+            sql = f"{_sql(column)} <= :as_of + interval 1 day"
+            yield Proposal("guard", (sql,), {"name": f"{column.name} is not in the future"})
+    parts = {name: found[0] for name, pattern in _PARTS.items() if (found := _named(numbers, pattern))}
+    for total in _named(numbers, _TOTAL)[:3]:
+        for left, operator, right in (("quantity", "*", "price"), ("net", "+", "tax")):
+            if left in parts and right in parts and total not in (parts[left], parts[right]):
+                yield Proposal(
+                    "guard", (f"abs({_sql(parts[left])} {operator} {_sql(parts[right])} - {_sql(total)}) < 0.011",)
+                )
+
+
+def references(surveys: Sequence[Survey], keys: Mapping[str, Proposal]) -> dict[str, list[Proposal]]:
+    """Numbers must be named after what they refer to, because any small ones are found among a table's ids."""
+    found: dict[str, list[Proposal]] = {survey.name: [] for survey in surveys}
+    for survey, other in permutations(surveys, 2):
+        # Files with the same columns are parts of one table.
+        if len(keys[other.name].args) != 1 or [c.name for c in survey.columns] == [c.name for c in other.columns]:
+            continue
+        target = next(c for c in other.columns if c.name == keys[other.name].args[0])
+        for column in survey.columns:
+            if column.kind != target.kind or column.kind in TIMES or not column.present:
+                continue
+            named = _refers(column, other, target) and not _refers(column, survey, column, by_subject=True)
+            fits = (
+                column.kind == "text" and 3 <= column.distinct <= target.distinct and column.distinct < column.present
+            )
+            if named or (fits and (column.low or 0) >= (target.low or 0) and (column.high or 0) <= (target.high or 0)):
+                found[survey.name].append(Proposal("references", (column.name, other, target.name), expected=named))
+    return found
+
+
+def _refers(column: Column, other: Survey, target: Column, *, by_subject: bool = False) -> bool:
+    """Whether the column's name points to the other table: customer_id to customers.id, or sku to products.sku."""
+    subjects = _SAME_THING if other.subject in _SAME_THING and not by_subject else {other.subject}
+    name, ending = "".join(column.words), "".join(target.words[-1:])
+    if any(name in (subject, f"{subject}{ending}") for subject in subjects):
+        return True
+    return not by_subject and column.words == target.words and name not in ("id", "key", "code", "name", "index")
+
+
+def _named(columns: Sequence[Column], pattern: str) -> list[Column]:
+    return [column for column in columns if any(re.fullmatch(pattern, word) for word in column.words)]
+
+
+def _sql(column: Column) -> str:
+    """Quoted only where it must be."""
+    plain = re.fullmatch(r"[a-z_][a-z0-9_]*", column.name) and column.name not in DuckDB.Generator.RESERVED_KEYWORDS
+    return column.name if plain and column.name.upper() not in DuckDB.Tokenizer.KEYWORDS else quoted(column.name)

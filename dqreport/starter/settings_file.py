@@ -1,0 +1,103 @@
+"""Writes dqreport.yml and its JSON Schema. Datasets are added to the text, so that its comments and layout stay."""
+
+import json
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from dqreport.errors import UsageError
+from dqreport.project.datasets import TableOptions
+from dqreport.project.load import explain
+from dqreport.project.settings import Settings
+
+SCHEMA_FILE = "dqreport.schema.json"
+_NEW = """\
+# yaml-language-server: $schema={schema}
+title: Data quality
+# site_url: https://example.github.io/data  # lets issues and notices link to the site
+
+defaults:
+  tags: [daily]  # each tag has its own schedule in the workflow
+
+# `dqreport init FILE` adds a dataset, and drafts its notebook.
+datasets: {{}}
+
+# With `build --send`, each failing check gets an issue. Remove this to do without.
+github: {github}
+
+# notifiers:
+#   team: {{type: slack, webhook_url: "${{SLACK_WEBHOOK_URL}}"}}
+"""
+
+
+def json_schema() -> str:
+    schema = Settings.model_json_schema() | {"title": "dqreport.yml"}
+    return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2) + "\n"
+
+
+def reading_options(given: Sequence[str]) -> dict[str, Any]:
+    """From arguments like "encoding=cp1252". Lists and mappings are written as in YAML."""
+    options: dict[str, Any] = {}
+    try:
+        for name, _, value in (entry.partition("=") for entry in given):
+            options[name] = yaml.safe_load(value) if value.startswith(("[", "{")) else value
+        return TableOptions.model_validate(options).model_dump(include=set(options))
+    except yaml.YAMLError:
+        raise UsageError("--set takes a list like [a, b], and a mapping like {a: b}.") from None
+    except ValidationError as error:
+        place, message = next(explain(error))
+        raise UsageError(f"--set {place[0]}: {message}") from None
+
+
+def new_settings(repo: str | None, datasets: dict[str, Any]) -> str:
+    github = f"\n  repo: {repo}" if repo else "{}  # on GitHub Actions, the workflow's own repository"
+    text = _NEW.format(schema=SCHEMA_FILE, github=github).replace("github: \n", "github:\n")
+    return with_datasets(text, datasets) if datasets else text
+
+
+def with_datasets(text: str, datasets: dict[str, Any]) -> str:
+    given = yaml.safe_load(text) or {}
+    wanted = given | {"datasets": (given.get("datasets") or {}) | datasets}
+    added = _inserted(text.replace("\r\n", "\n").removesuffix("\n") + "\n", datasets)
+    try:
+        if yaml.safe_load(added) == wanted:
+            return added.replace("\n", "\r\n") if "\r\n" in text else added
+    except yaml.YAMLError:
+        pass
+    raise UsageError("Datasets cannot be added to this dqreport.yml as it is laid out. Write `datasets:` as a block.")
+
+
+def _inserted(text: str, datasets: dict[str, Any]) -> str:
+    root = yaml.compose(text)
+    entries = root.value if isinstance(root, yaml.MappingNode) else []
+    place = next((n for n, (key, _) in enumerate(entries) if key.value == "datasets"), None)
+    if place is None:
+        return f"{text}\ndatasets:\n{_block(datasets, 2)}"
+    key, value = entries[place]
+    start = value.start_mark.index
+    if isinstance(value, yaml.MappingNode) and value.value and value.flow_style:
+        inline = yaml.safe_dump(datasets, default_flow_style=True, sort_keys=False, allow_unicode=True, width=10**6)
+        return f"{text[:start]}{inline.strip()[:-1]}, {text[start + 1 :]}"
+    filled = isinstance(value, yaml.MappingNode) and value.value
+    lines = (text if filled else text[:start].rstrip(" ") + text[value.end_mark.index :]).split("\n")
+    end = entries[place + 1][0].start_mark.line if place + 1 < len(entries) else len(lines)
+    # Comments at the margin belong to what follows.
+    while not lines[end - 1].strip() or lines[end - 1].startswith("#"):
+        end -= 1
+    block = _block(datasets, value.value[0][0].start_mark.column if filled else key.start_mark.column + 2)
+    return "\n".join([*lines[:end], block.rstrip("\n"), *lines[end:]])
+
+
+class _Dumper(yaml.SafeDumper):
+    def represent_list(self, items: Any) -> yaml.SequenceNode:
+        return self.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def _block(datasets: dict[str, Any], indent: int) -> str:
+    return textwrap.indent(yaml.dump(datasets, Dumper=_Dumper, sort_keys=False, allow_unicode=True), " " * indent)

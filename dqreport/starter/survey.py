@@ -1,0 +1,108 @@
+"""What a file's columns hold, and what their names suggest."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dqreport.errors import DqError
+from dqreport.sources.fields import NUMBERS, Field, Kind, folded
+from dqreport.sources.sql import quoted
+
+if TYPE_CHECKING:
+    from dqreport.api.table import Table
+
+EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
+_PERSONAL = re.compile(
+    r"\b(e ?mail|(tele)?phone|mobile|(first|last|full|middle|given|family|sur|user|nick|customer|contact|employee|"
+    r"patient) ?name|address|street|zip ?code|zip|post(al)? ?code|(date of )?birth ?(day|date)?|dob|ssn|passport|"
+    r"iban|card number|ip|salary|password|secret|token|api key|diagnosis)\b"
+)
+_PEOPLE = re.compile("customer|client|user|member|employee|staff|patient|student|people|person|contact|passenger")
+_IDENTIFIERS = {"id", "key", "code", "number", "no", "nr", "uuid", "guid", "sku", "ref", "index"}
+
+
+def words(name: str) -> list[str]:
+    """ "orderID" and "Order id" alike."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    kind: Kind
+    present: int
+    distinct: int
+    low: float | None  # of a number, or of a text's length
+    high: float | None
+    emails: int
+    masked: bool
+
+    @cached_property
+    def words(self) -> list[str]:
+        return words(self.name)
+
+    @property
+    def is_identifier(self) -> bool:
+        return self.kind in ("integer", "text") and bool(self.words) and self.words[-1] in _IDENTIFIERS
+
+
+@dataclass(frozen=True)
+class Survey:
+    name: str
+    source: str
+    table: "Table"
+    rows: int
+    columns: list[Column]
+
+    @property
+    def subject(self) -> str:
+        """What one row is: "order", in raw_orders_2025."""
+        nouns = [word for word in words(self.name) if not word.isdigit()] or [self.name]
+        return (
+            re.sub("ies$", "y", nouns[-1])
+            if nouns[-1].endswith("ies")
+            else re.sub("(?<=ss)es$|(?<!s)s$", "", nouns[-1])
+        )
+
+    @cached_property
+    def personal(self) -> list[str]:
+        """The columns whose values no drafted check may quote."""
+        found = {c.name for c in self.columns if c.masked or c.emails or _PERSONAL.search(" ".join(c.words))}
+        about_people = found or _PEOPLE.search(self.name)
+        return [c.name for c in self.columns if c.name in found or (about_people and c.words == ["name"])]
+
+    def values(self, column: Column) -> list[Any]:
+        name = quoted(column.name)
+        found = self.table.query(f"select distinct {name} from this where {name} is not null").to_pandas()
+        return sorted(found.iloc[:, 0])
+
+
+def survey(name: str, source: str, table: "Table", masked: Collection[str]) -> Survey:
+    """Measure every column in one pass."""
+    known = table.relation.settled().fields
+    # SQL cannot tell apart names that differ only in case, so such columns get no checks.
+    spellings = [folded(field.name) for field in known]
+    fields = [field for field in known if field.name and spellings.count(folded(field.name)) == 1]
+    measures = ["count(*)", *(measure for field in fields for measure in _measures(field))]
+    listed = ", ".join(f"cast({measure} as double) as m{n}" for n, measure in enumerate(measures))
+    found = table.query(f"select {listed} from this").to_pandas().iloc[0]
+    rows, *figures = found.astype(object).where(found.notna(), None)
+    if not rows:
+        raise DqError("It has no rows to learn from.")
+    hidden = {folded(name) for name in masked}
+    columns = [
+        Column(
+            field.name, field.kind, int(present), int(distinct), low, high, int(emails), folded(field.name) in hidden
+        )
+        for field, present, distinct, low, high, emails in zip(fields, *(figures[n::5] for n in range(5)), strict=True)
+    ]
+    return Survey(name, source, table, int(rows), columns)
+
+
+def _measures(field: Field) -> list[str]:
+    name, is_text = quoted(field.name), field.kind == "text"
+    size = name if field.kind in NUMBERS else f"length({name})" if is_text else "0"
+    emails = f"count(case when contains({name}, '@') then nullif(regexp_matches({name}, '{EMAIL}'), false) end)"
+    return [f"count({name})", f"count(distinct {name})", f"min({size})", f"max({size})", emails if is_text else "0"]
