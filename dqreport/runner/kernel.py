@@ -9,8 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ipykernel.ipkernel import IPythonKernel
 from ipykernel.kernelapp import IPKernelApp
 from ipykernel.zmqshell import ZMQInteractiveShell
+from traitlets import Type
 from traitlets.config import Config
 
 from dqreport.errors import Stopped
@@ -47,6 +49,10 @@ class Shell(ZMQInteractiveShell):
         raise SystemExit
 
 
+class Kernel(IPythonKernel):
+    shell_class = Type(Shell)
+
+
 def main(folder: Path) -> None:
     Shell.journal = Journal(folder)
     try:
@@ -70,11 +76,12 @@ def _prepare(folder: Path) -> IPKernelApp:
     warnings.formatwarning = _warning  # type: ignore[assignment]
     warnings.filterwarnings("ignore", "To exit: use")
 
-    config = Config({"HistoryManager": {"enabled": False}, "IPythonKernel": {"shell_class": Shell}})
-    app = IPKernelApp.instance(config=config, parent_handle=os.getppid() if os.name == "posix" else 0)
+    config = Config({"HistoryManager": {"enabled": False}})
+    parent = os.getppid() if os.name == "posix" else 0
+    app = IPKernelApp.instance(config=config, kernel_class=Kernel, parent_handle=parent)
     app.initialize(["-f", str(folder / CONNECTION_FILE), f"--ipython-dir={folder}"])
     # As in Jupyter, a notebook can import the modules beside it.
-    sys.path.insert(sys.path.index(""), str((order.root / str(dataset.notebook)).parent))
+    sys.path += [str((order.root / str(dataset.notebook)).parent), str(order.root)]
     return app
 
 

@@ -18,13 +18,18 @@ from typing import IO, Any
 
 import psutil
 
+from dqreport.project.load import find_project
+
 # What a kernel would import as it starts. matplotlib_inline must not be here: it would drop every chart.
 _KERNEL_MODULES = (
     "dqreport.runner.kernel",
     "IPython.core.completerlib",
+    "IPython.core.debugger",
+    "IPython.core.oinspect",
     "IPython.extensions.storemagic",
     "ipykernel.debugger",
     "numpy.random",
+    "tornado.platform.asyncio",
 )
 
 
@@ -84,7 +89,7 @@ class Server:
 
 
 def _warm_up() -> bool:
-    """Import, and only import. Says whether it is safe to fork afterwards."""
+    """Do what every kernel would do first, but run no query. Says whether it is safe to fork afterwards."""
     gc.disable()
     # No debugger can attach, and loading one takes a fifth of a second.
     sys.modules["debugpy"] = None  # type: ignore[assignment]
@@ -93,6 +98,8 @@ def _warm_up() -> bool:
     del sys.modules["debugpy"]
     # A broken library then fails in each notebook that needs it, which records why.
     with suppress(Exception):
+        # The parsed settings are cached, and each kernel reading them anew would grow as the square of the datasets.
+        find_project()
         import_module("dqreport.api.preload").preload()
     gc.freeze()
     gc.enable()

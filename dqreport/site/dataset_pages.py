@@ -20,7 +20,7 @@ from dqreport.site.recent import Recent
 from dqreport.site.templating import fill
 from dqreport.site.trends import check_chart, rows_chart
 
-MOST_CHARTS = 80  # on a page, worst checks first
+MOST_CHARTS = 60  # on a page, worst checks first
 _MOST_COMPARED = 6000  # results, on the page that compares runs
 _WITHHELD = "This run's notebook is not shown: it ran when mask or show_rows let more be seen than they do now."
 
@@ -60,7 +60,8 @@ class DatasetPages:
             yield Page(f"{folder}/versions/compare.html", f"{dataset.title}: what changed", list, comparison)
 
     def _current(self) -> list[Cell]:
-        dataset, notebook, missing = self.dataset, [], None
+        dataset, missing = self.dataset, None
+        notebook: list[Cell] = []
         if dataset.run:
             try:
                 notebook, missing = self._notebook(read_page(self._project, dataset.name, dataset.run.key))

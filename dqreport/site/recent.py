@@ -43,7 +43,9 @@ class Recent:
     @property
     def checked_at(self) -> datetime | None:
         """What its age is counted from. A replay of an old day is old however lately it ran, unless time is frozen."""
-        return self.run and (self.run.finished_at if self.settings.as_of else self.run.as_of)
+        if self.run is None:
+            return None
+        return self.run.finished_at if self.settings.as_of else self.run.as_of
 
     @property
     def stale_at(self) -> datetime | None:

@@ -1,7 +1,7 @@
 """The example project: where its files are, and which days of it are replayed."""
 
 import shutil
-from datetime import date, timedelta
+from datetime import date
 from pathlib import Path
 
 from dqreport.errors import UsageError
@@ -12,9 +12,8 @@ from dqreport.project.settings import Project
 from dqreport.runner.jobs import Job, plan, plan_days
 
 _PARTS = (FILE_NAME, "_quarto.yml", "notebooks", "data", "site")
-# The days before the example's `as_of`, which take in the blizzard of 8 and 9 February.
-_LAST_DAY = date(2013, 2, 12)
-_DAYS = 11
+# Of February 2013: each day around the blizzard of the 8th and 9th, and two on the way to the example's `as_of`.
+_DAYS = (*range(4, 16), 19, 24)
 
 
 def example_dir() -> Path:
@@ -42,5 +41,6 @@ def demo_jobs(project: Project) -> list[Job]:
     """The past days that are not in the history yet, and then a run of every dataset."""
     store = Store(project.records_dir)
     done = {(name, run.as_of) for name in project.monitored for run in past_runs(store, name) if run.outcome != "dead"}
-    days = plan_days(project.monitored, _LAST_DAY - timedelta(days=_DAYS - 1), _LAST_DAY)
-    return [job for job in days if (job.dataset, job.as_of) not in done] + plan(project.monitored)
+    days = [date(2013, 2, day) for day in _DAYS]
+    past = [job for day in days for job in plan_days(project.monitored, day, day)]
+    return [job for job in past if (job.dataset, job.as_of) not in done] + plan(project.monitored)
