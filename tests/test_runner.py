@@ -29,6 +29,7 @@ def test_dead_notebooks_are_errors_and_spoil_no_other():
     child = "import subprocess; subprocess.Popen(['sleep', '600'], start_new_session=True)"
     notebooks = {
         "sleeps": [CHECK, child, "import time; time.sleep(10**6)"],
+        "dawdles": [CHECK, *["import time; time.sleep(0.5)"] * 60],
         "kills": ["import os; os.system('sleep 600 &'); os._exit(0)"],
         "exits": ["import sys; sys.exit(0)", CHECK],
         "quits": ["exit()", CHECK],
@@ -40,12 +41,13 @@ def test_dead_notebooks_are_errors_and_spoil_no_other():
         "unread": [CHECK],
         "fine": [CHECK],
     }
-    project_of(notebooks, own={"sleeps": {"timeout": "8s"}, "unread": {"notebook": "conflict.ipynb"}})
+    project_of(notebooks, own={"sleeps": {"timeout": "8s"}, "dawdles": {"timeout": "8s"}, "unread": {"notebook": "conflict.ipynb"}})
     Path("conflict.ipynb").write_text("<<<<<<< HEAD")
     cli("build", "--jobs", 3, expect=3)
     why = {found["dataset"]: found["summary"] for found in states(3) if found["status"] == "error"}
     expected = {
         "sleeps": "`timeout` of 8 seconds",
+        "dawdles": "`timeout` of 8 seconds",
         "kills": "died, with exit code 0",
         "exits": "exited before its end",
         "quits": "exited before its end",

@@ -82,6 +82,12 @@ class Client(PapermillNotebookClient):
         self.papermill_execute_cells()
         return not self.nb.metadata.papermill["exception"]
 
+    def execute_cell(self, *args: Any, **kwargs: Any) -> NotebookNode:
+        # nbclient asks only once a cell has taken a second, so many quick cells would outrun the deadline.
+        if not self._kernel.alive():
+            raise DeadKernelError("Kernel died")
+        return super().execute_cell(*args, **kwargs)
+
     def output(self, outs: list[NotebookNode], msg: dict[str, Any], display_id: str | None, cell_index: int) -> Any:
         content, printing = msg["content"], msg["msg_type"] == "stream"
         if printing and self._printed[cell_index] > MOST_PRINTED:

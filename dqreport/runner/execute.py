@@ -16,7 +16,7 @@ from nbformat import NotebookNode
 from dqreport.errors import DqError
 from dqreport.history.journal import Entry, Journal, Order
 from dqreport.project.settings import Project
-from dqreport.records.faults import Fault
+from dqreport.records.faults import Fault, fault_from
 from dqreport.records.stored import now
 from dqreport.records.wording import span
 from dqreport.runner.client import Client, channels
@@ -54,7 +54,10 @@ def execute(project: Project, launcher: Launcher, job: Job, notebook: NotebookNo
 
 def _run(launcher: Launcher, journal: Journal, notebook: NotebookNode, timeout: timedelta) -> Fault | None:
     with channels(journal.folder) as kernel:
-        pid = launcher.ask("start", str(journal.folder))
+        try:
+            pid = launcher.ask("start", str(journal.folder))
+        except DqError as error:
+            return fault_from(error)
         late = threading.Event()
         deadline = threading.Timer(min(timeout.total_seconds(), threading.TIMEOUT_MAX), late.set)
         deadline.start()
@@ -66,6 +69,8 @@ def _run(launcher: Launcher, journal: Journal, notebook: NotebookNode, timeout: 
             if late.is_set():
                 return Fault("", f"The notebook did not finish within its `timeout` of {span(timeout)}.")
             return _last_fault(journal) or _death(_exit_code(launcher, pid))
+        except Exception as error:
+            return fault_from(error)
         finally:
             deadline.cancel()
             with suppress(DqError):
