@@ -1,0 +1,1 @@
+"""What notebooks use: thin wrappers that join sources, checks, history and views."""

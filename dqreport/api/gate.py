@@ -1,0 +1,92 @@
+"""A check of one table against a schema that is named on the command line."""
+
+import json
+import runpy
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from dqreport.api.results import Results
+from dqreport.api.table import table
+from dqreport.checks.schema import schema
+from dqreport.errors import UsageError, suggest
+from dqreport.project.values import expand
+from dqreport.records.faults import fault_from
+from dqreport.sources.fields import kind_of
+
+
+def gate(source: str, declared: str, extra: bool, connection: str | None, options: Sequence[str]) -> Results:
+    rules = schema(_schema(declared), extra=extra)
+    return table(source, connection and expand(connection), **reading_options(options)).check(rules)
+
+
+def reading_options(given: Sequence[str]) -> dict[str, Any]:
+    """From NAME=VALUE. A value in brackets or braces is YAML."""
+    options = {}
+    for each in given:
+        name, equals, value = each.partition("=")
+        if not equals:
+            raise UsageError(f"An option is written NAME=VALUE, and not '{each}'.")
+        options[name.replace("-", "_")] = _yaml(value, each) if value[:1] in ("[", "{") else value
+    return options
+
+
+def as_json_text(results: Results) -> str:
+    names = ("id", "description", "status", "tested", "failed", "missing", "value", "summary")
+    return json.dumps([{name: getattr(result, name) for name in names} for result in results], indent=2)
+
+
+def _schema(given: str) -> Any:
+    where, _, name = given.rpartition(":")
+    if given.endswith(".py") or where.endswith(".py"):
+        return _from_python(given, "") if given.endswith(".py") else _from_python(where, name)
+    if Path(given).suffix in (".yml", ".yaml", ".json"):
+        loaded = _yaml(_existing(given).read_text(encoding="utf-8-sig"), given)
+        if isinstance(loaded, dict) and isinstance(loaded.get("columns"), dict):
+            from pandera.io.pandas_io import deserialize_schema
+
+            return deserialize_schema(loaded)
+        return loaded
+    if given.startswith("{"):
+        return _yaml(given, "--schema")
+    if not where:
+        raise UsageError("--schema is a .yml, .json or .py file, or a list like id:integer,name:text.")
+    if "," not in given and kind_of(name) == "other" and name != "any" and name[:1].isupper():
+        return _from_python(where, name)
+    return {column.strip(): kind.strip() for column, _, kind in (each.rpartition(":") for each in given.split(","))}
+
+
+def _existing(path: str) -> Path:
+    if not Path(path).is_file():
+        raise UsageError(f"There is no schema file {path}.")
+    return Path(path)
+
+
+def _yaml(text: str, name: str) -> Any:
+    try:
+        return yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise UsageError(f"{name} is not valid YAML: {error}") from None
+
+
+def _from_python(where: str, name: str) -> Any:
+    is_file = where.endswith(".py")
+    sys.path.insert(0, str(_existing(where).parent) if is_file else ".")
+    try:
+        defined = runpy.run_path(where, run_name="schemas") if is_file else vars(import_module(where))
+    except Exception as error:
+        raise UsageError(f"{where} cannot be loaded: {fault_from(error)}") from None
+    schemas = [
+        key
+        for key, each in defined.items()
+        if type(each).__name__ == "DataFrameSchema" or (hasattr(each, "to_schema") and key != "DataFrameModel")
+    ]
+    if not name and len(schemas) == 1:
+        return defined[schemas[0]]
+    if name not in defined:
+        raise UsageError(f"Name a schema in {where}, like {where}:NAME.{suggest(name, schemas)}")
+    return defined[name]

@@ -1,0 +1,193 @@
+"""What `check` returns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, overload
+
+from dqreport.checks.check import Context, Scope
+from dqreport.checks.evaluate import Judged, Outcome
+from dqreport.errors import ChecksFailed, DqError
+from dqreport.records.runs import CheckRecord
+from dqreport.records.secrets import scrub
+from dqreport.records.status import Status, label, worst
+from dqreport.records.twins import distinct_ids
+from dqreport.records.wording import shorten
+from dqreport.sources.fields import folded
+from dqreport.sources.frames import download, to_pandas
+from dqreport.sources.relation import Relation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SAMPLE_ROWS = 5
+
+
+class Result:
+    """One check's verdict. `tested`, `failed` and `missing` are counts of rows, or None for a check of one `value`."""
+
+    def __init__(self, id: str, record: CheckRecord, judged: Judged, results: "Results") -> None:
+        self.id, self.description, self.status, self.summary = id, record.description, record.status, record.summary
+        self.tested, self.failed, self.missing, self.value = record.tested, record.failed, record.missing, record.value
+        self.record, self.judged, self._results = record, judged, results
+
+    @property
+    def error(self) -> Exception | None:
+        """Why the check could not be evaluated, in full: unlike `summary`, it may quote the data."""
+        return self.judged.error
+
+    @property
+    def sql(self) -> str | None:
+        """The query that selects the failing rows, or else the one that gives the value."""
+        plan = self.judged.plan
+        if plan and plan.failing:
+            return plan.failing.engine.dialect.render(plan.failing.typed())
+        return next((measure.sql() for measure in plan.measures.values()), None) if plan else None
+
+    def failing_rows(self, limit: int | None = None) -> "pd.DataFrame":
+        """The rows that failed, as they were typed, with masked columns masked."""
+        return to_pandas(download(self.failing(), limit=limit))
+
+    def failing(self) -> Relation:
+        plan, check = self.judged.plan, self.judged.check
+        if plan is None:
+            raise DqError(f"'{self.description}' has no failing rows, as it was not evaluated: {self.summary}")
+        if self._results.context.relation.guess:
+            # Only the columns that were checked are known to be as the first rows suggested.
+            plan = check.plan(Scope(check, self._results.settled))
+        return plan.failing or self._results.settled.relation.nothing()
+
+    @property
+    def series(self) -> "pd.DataFrame | None":
+        """For a check over time, the verdict on each period from those before it. With `by`, it has a `group` too."""
+        import pandas as pd
+
+        if (lines := self.judged.verdict.lines) is None:
+            return None
+        names = ["group", "period", "value", "expected", "low", "high", "unusual"]
+        frames = [
+            pd.DataFrame(
+                dict(zip(names, (e.label, e.periods, e.values, e.expected, e.low, e.high, e.unusual), strict=True))
+            )
+            for e in lines
+        ]
+        frame = pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=names)
+        return frame if self.judged.check.options.by else frame.drop(columns="group")
+
+    def __repr__(self) -> str:
+        return f"{label(self.status)}  {self.description}: {self.summary}"
+
+
+class Results(Sequence[Result]):
+    """One result for each check, which shows as a table."""
+
+    def __init__(
+        self, outcome: Outcome, context: Context, name: str, settle: Callable[[], Context], show_rows: bool
+    ) -> None:
+        self.outcome, self.context, self.name, self._settle, self._show_rows = outcome, context, name, settle, show_rows
+        records = [record_of(judged, context) for judged in outcome.judged]
+        listed = zip(distinct_ids(records), records, outcome.judged, strict=True)
+        self._results = [Result(id, record, judged, self) for id, record, judged in listed]
+
+    @cached_property
+    def settled(self) -> Context:
+        return self._settle() if self.context.relation.guess else self.context
+
+    @overload
+    def __getitem__(self, index: int) -> Result: ...
+    @overload
+    def __getitem__(self, index: slice) -> Sequence[Result]: ...
+    def __getitem__(self, index: int | slice) -> Result | Sequence[Result]:
+        return self._results[index]
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @property
+    def status(self) -> Status:
+        """The worst of them."""
+        return worst(result.status for result in self)
+
+    def raise_on_failure(self, fail_on: str = "fail") -> "Results":
+        """Raise `ChecksFailed` if a check failed or erred, or with `fail_on="warn"` if one warned."""
+        bad = [each for each in self if each.status in ("fail", "error", fail_on) and each.status != "pass"]
+        if bad:
+            raise ChecksFailed(
+                "\n".join([f"{len(bad):,} of {len(self):,} checks of {self.name} did not pass:", *map(repr, bad)])
+            )
+        return self
+
+    def split(self) -> tuple["pd.DataFrame", "pd.DataFrame"]:
+        """The rows that passed every check that counts rows, and those that failed any, whatever the thresholds.
+
+        Like `to_pandas`, these are for your own code, and are not masked.
+        """
+        from dqreport.checks.split import split
+
+        for result in self:
+            if result.status in ("error", "not_run"):
+                raise DqError(f"The rows cannot be split, as '{result.description}' was not evaluated.")
+        passing, failing = split([each.judged.check for each in self if each.judged.check.counts_rows], self.settled)
+        return to_pandas(download(passing, masking=False)), to_pandas(download(failing, masking=False))
+
+    def to_pandas(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        names = ("id", "description", "status", "tested", "failed", "missing", "value", "summary")
+        return pd.DataFrame([{name: getattr(result, name) for name in names} for result in self])
+
+    def __repr__(self) -> str:
+        from dqreport.views.results_text import results_text
+
+        return results_text(self.name, self.outcome.rows, self.context.relation.reading.notes, self._shown(False))
+
+    def _repr_html_(self) -> str:
+        from dqreport.views.results import results_html
+
+        notes = self.context.relation.reading.notes
+        return results_html(self.name, self.outcome.rows, notes, self._shown(self._show_rows))
+
+    def _shown(self, with_rows: bool) -> list[Any]:
+        from dqreport.views.results_text import Shown
+
+        shown = []
+        for result in self:
+            record, plan = result.record, result.judged.plan
+            sampled = with_rows and plan and plan.failing and (result.failed or result.status == "fail")
+            if with_rows and result.error and not any(field.masked for field in self.context.relation.fields):
+                quoted = getattr(result.error, "detail", None) or str(result.error)
+                record = replace(
+                    record, summary=shorten(scrub(f"{record.fault and record.fault.kind} {quoted}".strip()), 1000)
+                )
+            shown.append(Shown(record, result.judged.verdict, result.failing_rows(SAMPLE_ROWS) if sampled else None))
+        return shown
+
+
+def record_of(judged: Judged, context: Context) -> CheckRecord:
+    check, verdict, options = judged.check, judged.verdict, judged.check.options
+    fields = {folded(field.name): field for field in context.relation.fields}
+    looked_at = [fields[folded(name)] for name in (*check.columns, *check.mentions) if folded(name) in fields]
+    counted = check.counts_rows and verdict.tested is not None
+    return CheckRecord(
+        id=check.id(context),
+        kind=check.kind,
+        description=shorten(scrub(check.description(any(field.masked for field in looked_at))), 1000),
+        status=verdict.status,
+        summary=shorten(scrub(verdict.summary), 2000),
+        name=options.name and shorten(scrub(options.name), 1000),
+        table=context.owner,
+        columns=list(dict.fromkeys(field.name for field in looked_at)) or list(check.columns),
+        definition=check.definition,
+        note=options.note and shorten(scrub(options.note), 10_000),
+        notify=None if options.notify is None else list(options.notify),
+        tested=verdict.tested,
+        failed=verdict.failed,
+        missing=verdict.missing,
+        warn_at=options.warn_at if counted else None,
+        fail_at=options.fail_at if counted else None,
+        value=verdict.value,
+        low=verdict.low,
+        high=verdict.high,
+        fault=judged.fault,
+        memory=verdict.memory,
+    )

@@ -1,0 +1,151 @@
+"""Where a notebook is running: in a build, which records what it finds, or anywhere else, which only reads."""
+
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from dqreport.errors import DqError, UsageError, suggest
+from dqreport.history.journal import Journal, Order
+from dqreport.history.state import latest_baseline, past_runs
+from dqreport.history.store import Store
+from dqreport.project.datasets import Connection, Dataset, TableOptions
+from dqreport.project.load import explain, find_project
+from dqreport.project.settings import Project
+from dqreport.project.values import expand
+from dqreport.records.runs import Baseline, CheckRecord, Run
+from dqreport.sources.opening import Source
+
+
+@dataclass(frozen=True)
+class Session:
+    project: Project | None
+    journal: Journal | None
+    order: Order | None
+
+    @staticmethod
+    def current() -> "Session":
+        journal = Journal.current()
+        order = journal.order() if journal else None
+        return Session(find_project(order.root if order else None), journal, order)
+
+    @property
+    def datasets(self) -> dict[str, Dataset]:
+        return self.project.settings.datasets if self.project else {}
+
+    def source(self, what: Any, connection: Any, options: dict[str, Any]) -> tuple[Source, str | None]:
+        """What `dq.table` was given, and the dataset if it was the name of one."""
+        if what is None:
+            raise UsageError("The table is None. In Jupyter, give `dataset` a dataset's name in the parameters cell.")
+        name = what if isinstance(what, str) and connection is None and what in self.datasets else None
+        # A column that the project masks anywhere stays masked when its file is opened by path, or as a frame.
+        also_mask = [column for dataset in self.datasets.values() for column in dataset.mask]
+        root = self.project.root if self.project else Path.cwd()
+        if name and self.project:
+            dataset, defaults = self.datasets[name], self.project.settings.defaults
+            if not dataset.source:
+                raise UsageError(f"The dataset '{name}' has no `source` in dqreport.yml.")
+            own = dataset.model_dump(include=set(TableOptions.model_fields), exclude_unset=True)
+            more = [options["mask"]] if isinstance(options.get("mask"), str) else options.get("mask", [])
+            options = own | options | {"mask": [*dataset.mask, *more]}
+            what, connection, also_mask = expand(dataset.source), dataset.connection, defaults.mask if defaults else []
+        elif isinstance(what, str | Path) and connection is None:
+            root = self._folder_for(str(what), root)
+        return Source(what, _options(options), root, *self._connection(connection), also_mask), name
+
+    def _folder_for(self, path: str, root: Path) -> Path:
+        """A build starts in the project's folder and Jupyter in the notebook's, so both are tried."""
+        if "://" in path or Path(path).is_absolute() or next(root.glob(path), None) or (root / path).exists():
+            return root
+        if self.datasets and not Path(path).exists() and not set("./\\*") & set(path):
+            raise UsageError(f"There is no dataset or file '{path}'.{suggest(path, self.datasets)}")
+        return Path.cwd()
+
+    def _connection(self, given: Any) -> tuple[Any, Connection]:
+        named = self.project.settings.connections if self.project else {}
+        if isinstance(given, str) and given in named:
+            return expand(named[given].url), named[given]
+        if isinstance(given, str) and not set(":./\\") & set(given) and not Path(given).exists():
+            raise UsageError(f"There is no connection '{given}' in dqreport.yml.{suggest(given, named)}")
+        if isinstance(given, str | Path) and "://" not in str(given) and Path(given).exists():
+            given = Path(given).resolve()
+        return given, Connection.model_construct(url="")
+
+    def check_notifiers(self, wanted: Sequence[str]) -> None:
+        """A misspelt name would silence the check."""
+        for name in wanted if self.project else ():
+            if self.project and name not in self.project.settings.notifiers:
+                raise UsageError(f"There is no notifier '{name}'.{suggest(name, self.project.settings.notifiers)}")
+
+    def past(self, dataset: str | None, as_of: datetime) -> "StoredPast":
+        name = self.order.dataset if self.order else dataset
+        return StoredPast(Store(self.project.records_dir) if self.project and name else None, name or "", as_of)
+
+    @property
+    def in_notebook(self) -> bool:
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        return hasattr(shell, "kernel")
+
+
+@dataclass
+class StoredPast:
+    store: Store | None
+    dataset: str
+    as_of: datetime
+    _read: list[Run] = field(default_factory=list)
+
+    @cached_property
+    def _unread(self) -> Iterator[Run]:
+        return past_runs(self.store, self.dataset, until=self.as_of) if self.store else iter(())
+
+    def _runs(self) -> Iterator[Run]:
+        """Each is parsed once, however many checks ask."""
+        index = 0
+        while index < len(self._read) or self._read_one():
+            yield self._read[index]
+            index += 1
+
+    def _read_one(self) -> bool:
+        if run := next(self._unread, None):
+            self._read.append(run)
+        return run is not None
+
+    def baseline(self, check: str) -> Baseline | None:
+        return latest_baseline(self.store, self.dataset, check) if self.store else None
+
+    def records(self, check: str, definition: str) -> Iterator[tuple[datetime, CheckRecord]]:
+        ids, last, absent = (check, f"{check}-{definition}"), self.as_of, 0
+        for run in self._runs():
+            found = next((record for record in run.checks if record.id in ids), None)
+            if found and run.as_of < last:
+                last, absent = run.as_of, 0
+                yield run.as_of, found
+            elif (absent := absent + (not found)) > 50:
+                return
+
+    def last_status(self, check: str) -> str | None:
+        run = next(self._runs(), None)
+        return next((record.status for record in run.checks if record.id == check), None) if run else None
+
+
+def _options(given: dict[str, Any]) -> TableOptions:
+    if not given:
+        return TableOptions.model_construct()
+    if isinstance(types := given.get("types"), dict):
+        given = given | {"types": {name: getattr(each, "__name__", str(each)) for name, each in types.items()}}
+    try:
+        return TableOptions.model_validate(given)
+    except ValidationError as error:
+        place, message = next(explain(error))
+        raise UsageError(f"dq.table, {place[0] if place else 'options'}: {message}") from None
+
+
+def require_project() -> Project:
+    if project := Session.current().project:
+        return project
+    raise DqError("There is no dqreport.yml here or above, so there is no history.")

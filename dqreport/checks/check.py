@@ -1,0 +1,225 @@
+"""What a check is, what it is given, and what it gives back."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Protocol
+
+from dqreport.checks.options import Options
+from dqreport.measures.scan import Group, Measure, Values
+from dqreport.records.runs import Baseline, CheckRecord
+from dqreport.records.secrets import HIDDEN
+from dqreport.records.status import Status
+from dqreport.records.stored import digest
+from dqreport.records.wording import shorten
+from dqreport.sources.fields import Field, folded
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import TRUE, Sql, any_of
+from dqreport.sources.user_sql import Binder
+
+
+class Past(Protocol):
+    """What earlier runs left."""
+
+    def baseline(self, check: str) -> Baseline | None: ...
+
+    def records(self, check: str, definition: str) -> Iterator[tuple[datetime, CheckRecord]]:
+        """With the times of their runs, newest first, from before this run's time."""
+
+
+@dataclass(frozen=True)
+class Context:
+    relation: Relation
+    as_of: datetime
+    past: Past
+    dataset: Callable[[str], Relation | None]  # another dataset, by name
+    other: Callable[[Any], Relation]  # whatever a user may give as another table
+    table: Any  # for users' functions
+    owner: str  # the dataset, or else what the table is called
+    query: str = ""  # the SQL that the table came from, if any
+    accept: str | None = None  # the check whose baseline is being taken anew
+
+    def binder(self) -> Binder:
+        return Binder(self.relation, self.as_of, self.dataset)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The rows that one check looks at, and their groups. A row that `where` cannot read is kept in."""
+
+    check: "Check"
+    context: Context
+    narrowed: bool = False  # the relation holds the rows in scope alone
+
+    @property
+    def relation(self) -> Relation:
+        return self.context.relation
+
+    @cached_property
+    def binder(self) -> Binder:
+        return self.context.binder()
+
+    @cached_property
+    def where(self) -> Sql:
+        if self.narrowed or not self.check.options.where:
+            return TRUE
+        bound = self.binder.expression(self.check.options.where)
+        return any_of([bound.tree, bound.stray])
+
+    @cached_property
+    def by_fields(self) -> list[Field]:
+        return [self.relation.field(name) for name in self.check.options.by]
+
+    @cached_property
+    def by(self) -> tuple[Sql, ...]:
+        return tuple(self.relation.value(each) for each in self.by_fields)
+
+    def measure(self, value: Sql) -> Measure:
+        return Measure(value, self.relation, self.by)
+
+    def label(self, group: Group) -> str:
+        """For pages only: it is made of row values."""
+        return ", ".join(
+            HIDDEN if each.masked else "(missing)" if value is None else shorten(str(value), 60)
+            for each, value in zip(self.by_fields, group, strict=True)
+        )
+
+    def token(self, group: Group) -> str:
+        """Stands for a group in records."""
+        return digest(self.id, *map(str, group), length=10) if group else ""
+
+    @cached_property
+    def id(self) -> str:
+        return self.check.id(self.context)
+
+    def baseline(self) -> Baseline | None:
+        return None if self.accepting else self.context.past.baseline(self.id)
+
+    @property
+    def accepting(self) -> bool:
+        return self.context.accept in (self.id, f"{self.id}-{self.check.definition}")
+
+
+@dataclass(frozen=True)
+class Part:
+    """The verdict on one group."""
+
+    label: str
+    status: Status
+    summary: str
+
+
+@dataclass(frozen=True)
+class Line:
+    """A metric over periods, with what was expected of it. A period that was not judged has no band."""
+
+    label: str
+    periods: Sequence[datetime]
+    values: Any  # arrays, in which NaN is none
+    expected: Any
+    low: Any
+    high: Any
+    unusual: Any
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """Shares of rows in the same bins, by what they are of."""
+
+    labels: Sequence[str]
+    shares: dict[str, Sequence[float]]
+    ordered: bool
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """All down to `baseline` is stored, so it holds no row value. The rest is for the page."""
+
+    status: Status
+    summary: str
+    tested: int | None = None
+    failed: int | None = None
+    missing: int | None = None
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    memory: dict[str, Any] = field(default_factory=dict)
+    baseline: dict[str, Any] | None = None  # a new one
+    parts: Sequence[Part] = ()
+    lines: Sequence[Line] | None = None
+    overlay: Overlay | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    measures: dict[str, Measure]
+    judge: Callable[[dict[str, Values]], Verdict]
+    failing: Relation | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """One rule. `subject` is what it looks at besides columns, filter and groups; `settings`, what may be edited."""
+
+    kind: str
+    sentence: str
+    plan: Callable[[Scope], Plan] = field(repr=False)
+    options: Options = field(repr=False)
+    columns: tuple[str, ...] = ()
+    subject: tuple[object, ...] = ()
+    settings: tuple[object, ...] = ()
+    mentions: tuple[str, ...] = ()  # names in its SQL that may be columns
+    discreet: str | None = None  # the sentence without any values, for a masked column
+    counts_rows: bool = False
+    repeatable: bool = False  # it only takes measures, so it may be evaluated on a guess and then again
+    empty_is_fine: bool = False
+
+    def id(self, context: Context) -> str:
+        if name := self.options.name:
+            return f"{_slug(name)}-{digest(context.owner, name, length=6)}"
+        looks_at = (
+            self.kind,
+            [folded(name) for name in self.columns],
+            " ".join((self.options.where or "").split()),
+            [folded(name) for name in self.options.by],
+            [" ".join(str(part).split()) for part in self.subject],
+            " ".join(context.query.split()),
+        )
+        return f"{_slug(' '.join([self.kind, *self.columns[:3]]))}-{digest(context.owner, *looks_at, length=6)}"
+
+    @cached_property
+    def definition(self) -> str:
+        options = self.options
+        limits = (options.where, options.by, options.warn_at, options.fail_at, options.nulls, options.allow_empty)
+        return digest(self.kind, self.columns, self.subject, self.settings, limits, length=6)
+
+    def description(self, masked: bool) -> str:
+        if self.options.name:
+            return self.options.name
+        where = f", where {' '.join(self.options.where.split())}" if self.options.where else ""
+        by = f", by {' and '.join(self.options.by)}" if self.options.by else ""
+        return ((masked and self.discreet) or self.sentence) + where + by
+
+    def named(self, name: str | None) -> "Check":
+        return replace(self, options=replace(self.options, name=name))
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Several rules that are only known once the table is, such as a schema's."""
+
+    whole: Check  # stands for them all if they cannot be worked out
+    rules: Callable[[Context], list[Check]] = field(repr=False)
+
+
+def decided(verdict: Verdict) -> Plan:
+    """The plan of a check that needs no measure."""
+    return Plan({}, lambda values: verdict)
+
+
+def _slug(text: str) -> str:
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return "-".join(re.findall(r"[a-z0-9]+", letters))[:48].strip("-") or "check"

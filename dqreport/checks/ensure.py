@@ -1,0 +1,134 @@
+"""Checks of one number, from SQL or from a function."""
+
+import inspect
+import math
+import numbers
+from collections.abc import Callable, Iterator, Mapping, Sized
+from dataclasses import replace
+from decimal import Decimal
+from typing import Any, Unpack
+
+from sqlglot import exp
+
+from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
+from dqreport.checks.options import CheckOptions, read_options, require_text
+from dqreport.errors import DqError, UsageError
+from dqreport.measures.scan import Measure, Values, plain
+from dqreport.records.wording import number
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import column, count_where, sql
+from dqreport.sources.user_sql import columns_in, parse, selects_one_aggregate
+
+What = str | Callable[..., Any]
+
+
+def ensure_no(name: str, what: What, **options: Unpack[CheckOptions]) -> Check:  # type: ignore[misc]
+    """The value is zero.
+
+    SQL that selects one ungrouped aggregate gives that value, and any other SQL its number of rows. A function is
+    given the table if it takes an argument, and returns a number, a boolean or a collection. A null never passes.
+    """
+    return _ensure("ensure_no", name, what, "none", lambda value: value == 0, (None, 0), options)
+
+
+def ensure_any(name: str, what: What, **options: Unpack[CheckOptions]) -> Check:  # type: ignore[misc]
+    """The value is above zero. See `ensure_no`."""
+    return _ensure("ensure_any", name, what, "some", lambda value: value > 0, (0, None), options)
+
+
+def ensure_more(name: str, what: What, than: float, **options: Unpack[CheckOptions]) -> Check:  # type: ignore[misc]
+    """The value is strictly more. See `ensure_no`."""
+    low = _limit(than)
+    return _ensure("ensure_more", name, what, f"more than {number(low)}", lambda v: v > low, (low, None), options)
+
+
+def ensure_less(name: str, what: What, than: float, **options: Unpack[CheckOptions]) -> Check:  # type: ignore[misc]
+    """The value is strictly less. See `ensure_no`."""
+    high = _limit(than)
+    return _ensure("ensure_less", name, what, f"less than {number(high)}", lambda v: v < high, (None, high), options)
+
+
+def ensure_equal(name: str, what: What, to: float, **options: Unpack[CheckOptions]) -> Check:  # type: ignore[misc]
+    """The value is equal: exactly for whole numbers, and to 13 digits for floats. See `ensure_no`."""
+    target = _limit(to)
+    return _ensure("ensure_equal", name, what, number(target), lambda v: same(v, target), (target, target), options)
+
+
+def same(one: float, other: float) -> bool:
+    """A sum of floats depends in its last digits on the order in which threads add them."""
+    whole = isinstance(one, int) and isinstance(other, int)
+    return one == other if whole else math.isclose(one, other, rel_tol=1e-13)
+
+
+def as_number(value: Any) -> float | None:
+    value = plain(value.item() if hasattr(value, "item") else value)
+    if value is None or isinstance(value, int | float):
+        return int(value) if isinstance(value, bool) else value
+    raise DqError(f"The measure must be a number, and it is a {type(value).__name__}.")
+
+
+def _limit(given: Any) -> float:
+    if not isinstance(given, numbers.Real | Decimal) or (limit := as_number(given)) is None:
+        raise UsageError(f"The limit must be a number, and not {given!r}.")
+    return limit
+
+
+def _ensure(
+    kind: str,
+    name: str,
+    what: What,
+    expected: str,
+    passes: Callable[[float], bool],
+    limits: tuple[float | None, float | None],
+    options: Mapping[str, Any],
+) -> Check:
+    def verdict(value: float | None, masked: bool = False) -> Verdict:
+        fine = value is not None and passes(value)
+        found = "No value" if value is None else "A masked value" if masked else f"Found {number(value)}"
+        shown = None if masked or value is None or not math.isfinite(value) else value
+        low, high = (limit if limit is not None and math.isfinite(limit) else None for limit in limits)
+        return Verdict("pass" if fine else "fail", f"{found}; expected {expected}", value=shown, low=low, high=high)
+
+    def plan(scope: Scope) -> Plan:
+        if callable(what):
+            return decided(verdict(_returned(what, scope.context.table)))
+        is_query = isinstance(parse(what, scope.relation.sql_dialect), exp.Query)
+        text = what if is_query else f"select {what} from this"
+        rows = scope.binder.query(text)
+        if not selects_one_aggregate(parse(text, scope.relation.sql_dialect)):
+            if not is_query:
+                raise DqError("This is neither a query nor an aggregate. For a condition on each row, use `guard`.")
+            return Plan({"n": Measure(count_where(), rows)}, lambda values: verdict(values["n"][()]), rows)
+        return _aggregate_plan(rows, verdict)
+
+    read = read_options(kind, {**options, "name": require_text("A check's name", name)}, CheckOptions)
+    if callable(what):
+        return Check(kind, name, plan, read, settings=(limits, getattr(what, "__qualname__", "")))
+    check = Check(kind, name, plan, read, subject=(require_text("What is measured", what),), settings=limits)
+    return replace(check, mentions=columns_in(what))
+
+
+def _aggregate_plan(rows: Relation, verdict: Callable[[float | None, bool], Verdict]) -> Plan:
+    [field] = rows.fields
+    value = sql("CASE WHEN $x THEN 1 WHEN NOT $x THEN 0 END", x=column(field.key)) if field.kind == "boolean" else None
+
+    def judge(values: dict[str, Values]) -> Verdict:
+        return verdict(as_number(values["value"][()]), field.masked)
+
+    return Plan({"value": Measure(sql("max($x)", x=value or column(field.key)), rows)}, judge)
+
+
+def _returned(function: Callable[..., Any], table: Any) -> float | None:
+    try:
+        inspect.signature(function).bind()
+    except TypeError:
+        returned = function(table)
+    else:
+        returned = function()
+    if isinstance(returned, Iterator):
+        return sum(1 for _ in returned)
+    if isinstance(returned, str | bytes) or not isinstance(returned, Sized) or getattr(returned, "ndim", 1) == 0:
+        return None if type(returned).__name__ == "NAType" else as_number(returned)
+    if str(getattr(returned, "dtype", "")).lower().startswith("bool"):
+        raise DqError("The function returned a boolean for each row. Return its sum, or the rows that it selects.")
+    return len(returned)

@@ -1,0 +1,116 @@
+"""How old the newest data is."""
+
+import hashlib
+import subprocess
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Unpack
+from zoneinfo import ZoneInfo
+
+from sqlglot import exp
+
+from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
+from dqreport.checks.groups import nothing_to_test, parts_of, tally, worst_group
+from dqreport.checks.options import GroupOptions, names, read_options
+from dqreport.errors import DqError, UsageError
+from dqreport.measures.scan import Values
+from dqreport.project.values import parse_duration
+from dqreport.records.status import Status
+from dqreport.records.wording import count, span
+from dqreport.sources.sql import FALSE, all_of, count_where, only_where, sql
+
+_CLOCK_SKEW = timedelta(minutes=5)
+
+
+def fresh(column: str | None, max_age: str | timedelta, **options: Unpack[GroupOptions]) -> Check:
+    """The newest time in a column is at most `max_age` ("6h", "2 days") before the run's. Its value is in hours.
+
+    A time in the future makes nothing fresh, and a day counts from its start. With `column` None, the age is
+    that of the last change to the file's content.
+    """
+    limit, read = parse_duration(max_age), read_options("fresh", options, GroupOptions)
+    if column is None and (read.where or read.by):
+        raise UsageError("fresh on a whole file takes neither `where` nor `by`.")
+    plan = (lambda scope: _of_file(scope, limit)) if column is None else lambda scope: _of_column(scope, column, limit)
+    sentence = f"{'the last change' if column is None else f'the newest {column}'} is at most {span(limit)} old"
+    return Check("fresh", sentence, plan, read, () if column is None else names(column), settings=(limit,))
+
+
+def _hours(length: timedelta) -> float:
+    return round(length.total_seconds() / 3600, 3)
+
+
+def _of_column(scope: Scope, column: str, limit: timedelta) -> Plan:
+    relation, as_of = scope.relation, scope.context.as_of
+    time = relation.operand(relation.field(column), "timestamp")
+    past = sql("$time <= $now", time=time.value, now=relation.literal(as_of + _CLOCK_SKEW, time))
+    newest = relation.engine.dialect.epoch(exp.Max(this=only_where(all_of([scope.where, past]), time.value)))
+    measures = {"newest": scope.measure(newest), "rows": scope.measure(count_where(scope.where))}
+    if time.stray is not FALSE:
+        measures["strays"] = scope.measure(count_where(all_of([scope.where, time.stray])))
+
+    def age(seconds: float) -> timedelta:
+        clock = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+        zone = UTC if time.field.zoned else ZoneInfo(relation.timezone)
+        return max(as_of - clock.replace(tzinfo=zone), timedelta(0))
+
+    def judge_one(seconds: float | None, strays: int) -> tuple[Status, str]:
+        if strays:
+            return "fail", f"{column} has {count(strays, 'value')} that cannot be read as a time; see date_format"
+        if seconds is None:
+            return "fail", f"No row has a {column} up to the run's time"
+        status: Status = "pass" if age(seconds) <= limit else "fail"
+        how_old = (
+            ("recent enough" if status == "pass" else "too old") if time.field.masked else f"{span(age(seconds))} old"
+        )
+        return status, f"The newest is {how_old}"
+
+    def judge(values: dict[str, Values]) -> Verdict:
+        newest = {group: values["newest"][group] for group, rows in values["rows"].items() if rows}
+        if not newest:
+            return Verdict(*nothing_to_test(scope))
+        judged = {group: judge_one(each, values.get("strays", {}).get(group, 0)) for group, each in newest.items()}
+        ages = [age(each) for each in newest.values() if each is not None and not time.field.masked]
+        summary = tally(judged) if scope.by_fields else judged[()][1]
+        value = _hours(max(ages)) if ages else None
+        return Verdict(worst_group(judged), summary, value=value, high=_hours(limit), parts=parts_of(scope, judged))
+
+    return Plan(measures, judge)
+
+
+def _of_file(scope: Scope, limit: timedelta) -> Plan:
+    """By a hash that is kept, since a checkout or a download gives an old file a new date."""
+    files, as_of = scope.relation.reading.files, scope.context.as_of
+    if not files:
+        raise DqError("fresh needs a column here: only a file has a time of its own.")
+    content = hashlib.sha256()
+    for path in files:
+        with path.open("rb") as file:
+            content.update(hashlib.file_digest(file, "sha256").digest())
+    known = scope.baseline()
+    same = known is not None and known.state["content"] == content.hexdigest()
+    if known and same:
+        changed = datetime.fromisoformat(known.state["changed"])
+    else:
+        changed = min(as_of, max(map(_last_written, files)))
+    age = max(as_of - changed, timedelta(0))
+    state = None if same else {"content": content.hexdigest(), "changed": changed.isoformat()}
+    status: Status = "pass" if age <= limit else "fail"
+    return decided(
+        Verdict(status, f"Last changed {span(age)} ago", value=_hours(age), high=_hours(limit), baseline=state)
+    )
+
+
+def _last_written(path: Path) -> datetime:
+    """The file's date, or that of its last commit if git holds it as it stands."""
+    seconds = path.stat().st_mtime
+    if any((folder / ".git").exists() for folder in path.parents):
+
+        def git(*arguments: str) -> str:
+            return subprocess.run(
+                ["git", *arguments, "--", path.name], cwd=path.parent, capture_output=True, text=True
+            ).stdout
+
+        if (committed := git("log", "-1", "--format=%ct")) and not git("status", "--porcelain"):
+            seconds = min(seconds, int(committed))
+    return datetime.fromtimestamp(seconds, UTC)

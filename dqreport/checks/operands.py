@@ -1,0 +1,106 @@
+"""Brings a column and what it is compared with to one kind."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from dqreport.checks.options import require_text
+from dqreport.errors import DqError, UsageError
+from dqreport.records.wording import shorten
+from dqreport.sources.fields import Field, Kind, family
+from dqreport.sources.relation import PLURAL, Operand, Relation, kind_of_value
+from dqreport.sources.sql import Sql
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+
+
+def col(name: str) -> Column:
+    """Another column of the same row, as a bound: `dq.le("paid", dq.col("amount"))`."""
+    return Column(require_text("A column's name", name))
+
+
+def plain_value(value: Any) -> Any:
+    """A Python value for a NumPy or pandas one. What cannot be compared is refused."""
+    if type(value).__name__ == "datetime64":
+        value = value.astype("datetime64[us]")
+    if hasattr(value, "to_pydatetime"):
+        value = value.to_pydatetime()
+    elif hasattr(value, "item") and not getattr(value, "ndim", 0):
+        value = value.item()
+    if not isinstance(value, Column) and (kind_of_value(value) == "other" or value != value):
+        hint = "Missing values are the business of not_null." if value is None or value != value else ""
+        raise UsageError(f"A column cannot be compared with {value!r}. {hint}".strip())
+    return value
+
+
+def plain_values(values: Iterable[Any]) -> list[Any]:
+    """Without the missing ones, which no value equals."""
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        raise UsageError(f"The values must be a list, like [{values!r}].")
+    listed = sorted(values, key=repr) if isinstance(values, set | frozenset) else values
+    present = (v for v in listed if v is not None and type(v).__name__ != "NAType" and v == v)
+    return list(dict.fromkeys(map(plain_value, present)))
+
+
+def spelt(value: Any) -> str:
+    if isinstance(value, Column):
+        return value.name
+    if isinstance(value, int) and not isinstance(value, bool):
+        return f"{value:,}" if abs(value) >= 10_000 else str(value)
+    return f"'{shorten(value, 60)}'" if isinstance(value, str) else str(value)
+
+
+def aligned(
+    relation: Relation, column: str, bounds: Sequence[Any], *, ordering: bool
+) -> tuple[list[Operand], list[Sql]]:
+    """The operands involved, the column's first, and SQL for the column and then for each bound."""
+    fields = [relation.field(name) for name in (column, *(each.name for each in bounds if isinstance(each, Column)))]
+    kind = _common_kind(fields, [each for each in bounds if not isinstance(each, Column)], ordering)
+    operands = [relation.operand(each, kind) for each in fields]
+    others = iter(operands[1:])
+    values = [operands[0].value]
+    for bound in bounds:
+        is_column = isinstance(bound, Column)
+        values.append(next(others).value if is_column else relation.literal(_as(kind, bound, fields[0]), operands[0]))
+    if ordering and kind == "text":
+        values[0] = relation.engine.dialect.ordered(values[0])
+    return operands, values
+
+
+def _common_kind(fields: Sequence[Field], constants: Sequence[Any], ordering: bool) -> Kind:
+    kinds = {kind_of_value(each) for each in constants}
+    if kinds == {"text"} and not ordering and (fields[0].parsed or fields[0].kind == "other"):
+        # A file has no types of its own, so text is compared with what was typed, unless it spells a time.
+        is_time = family(fields[0].kind) == "timestamp" and all(_read_time(each) for each in constants)
+        return "timestamp" if is_time else "text"
+    if len(kinds - {"text"}) > 1 or (len(kinds) > 1 and fields[0].kind == "text" and not ordering):
+        raise DqError(f"The values for '{fields[0].name}' are of several types. Give them all as one.")
+    wanted = [*(kinds - {"text"}), *(each.leans if ordering else each.kind for each in fields)]
+    kind = next((family(each) for each in wanted if each != "text"), "text")
+    if kind == "text" and ordering and constants and all(map(_read_time, constants)):
+        return "timestamp"
+    return kind
+
+
+def _read_time(text: str) -> date | None:
+    try:
+        return (datetime if len(text) > 10 else date).fromisoformat(text) if "-" in text else None
+    except ValueError:
+        return None
+
+
+def _as(kind: Kind, value: Any, field: Field) -> Any:
+    if not isinstance(value, str) or kind == "text":
+        return value
+    try:
+        read = _read_time(value) if kind == "timestamp" else Decimal(value) if kind == "float" else None
+    except InvalidOperation:
+        read = None
+    if read is None or read != read:
+        raise DqError(f"'{field.name}' holds {PLURAL[kind]}, and what it is compared with is not one of those.")
+    return read

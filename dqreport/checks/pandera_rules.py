@@ -1,0 +1,246 @@
+"""A pandera schema as checks. Those that SQL can decide with pandera's meaning run in place; pandera runs the rest."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pandera.pandas as pa
+from pandera.api.function_dispatch import Dispatcher
+from pandera.engines import pandas_engine
+
+from dqreport.checks import values
+from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
+from dqreport.checks.counting import Test, row_check
+from dqreport.checks.functions import function_check
+from dqreport.checks.options import Options
+from dqreport.checks.rows import duplicates
+from dqreport.checks.schema import no_other_columns, shape_options, type_rule
+from dqreport.checks.table import has_column
+from dqreport.errors import DqError, UsageError
+from dqreport.records.stored import digest
+from dqreport.sources.fields import Field, Kind, kind_of
+from dqreport.sources.relation import Relation
+
+# Python, RE2 and the databases agree on patterns without these.
+_NOT_PORTABLE = re.compile(r"\\[wWsSbB1-9AZ]|\(\?[^:]|[*+?}]\+|\{,|\[:")
+
+
+def as_schema(declared: Any) -> pa.DataFrameSchema:
+    found = declared.to_schema() if hasattr(declared, "to_schema") else declared
+    if not isinstance(found, pa.DataFrameSchema):
+        raise UsageError("schema takes a mapping from column to type, or a schema or model from pandera.pandas.")
+    return found
+
+
+def rules_of(schema: pa.DataFrameSchema, relation: Relation, options: Options) -> list[Check]:
+    columns = list(_columns(schema, relation))
+    rules = [rule for name, column in columns for rule in _column_rules(schema, name, column, relation, options)]
+    for key in _joint_keys(schema):
+        rules.append(_needing(_unique(key, options), relation))
+    rules += [_by_pandera(check, None, schema, options) for check in schema.checks]
+    if schema.dtype is not None:
+        declared = {name for name, _ in columns}
+        rules += [
+            _type(f.name, schema.dtype, schema.coerce, relation, options)
+            for f in relation.fields
+            if f.name not in declared
+        ]
+    if schema.strict is True:
+        rules.append(no_other_columns(lambda _: [name for name, _ in columns] + _index_names(schema), options))
+    if schema.ordered:
+        rules.append(_fact("column_order", "the columns are in the declared order", _in_order(columns), options))
+    if schema.unique_column_names:
+        rules.append(_fact("column_names", "no two columns share a name", _names_differ, options))
+    if schema.index is not None:
+        rules.append(_fact("index", "the index is as declared", lambda found: _index_holds(schema, found), options))
+    return rules
+
+
+def _columns(schema: pa.DataFrameSchema, relation: Relation) -> Iterator[tuple[str, pa.Column]]:
+    for name, column in schema.columns.items():
+        matched = [f.name for f in relation.fields if re.match(str(name), f.name)] if column.regex else []
+        if matched or column.required or has_column(relation, str(name)):
+            yield from ((each, column) for each in matched or [str(name)])
+
+
+def _column_rules(
+    schema: pa.DataFrameSchema, name: str, column: pa.Column, relation: Relation, options: Options
+) -> Iterator[Check]:
+    yield _type(name, schema.dtype or column.dtype, column.coerce or schema.coerce, relation, options)
+    rules = [] if column.nullable else [replace(values.not_null(name), options=options)]
+    rules += [_unique((name,), options)] if column.unique else []
+    for check in column.checks:
+        own = replace(options, warn_at=options.warn_at or 1, fail_at=None) if check.raise_warning else options
+        translated = None if column.parsers or schema.parsers else _in_sql(check, name)
+        rules.append(replace(translated, options=own) if translated else _by_pandera(check, name, schema, own, column))
+    yield from (_needing(rule, relation) for rule in rules)
+
+
+def _needing(rule: Check, relation: Relation) -> Check:
+    """To pandera an absent column is bad data, and not a mistaken check."""
+    if all(has_column(relation, name) for name in rule.columns):
+        return rule
+    return replace(rule, plan=lambda scope: decided(Verdict("fail", "A column that this needs is not there")))
+
+
+def _type(name: str, dtype: Any, coerce: bool, relation: Relation, options: Options) -> Check:
+    if dtype is None:
+        return type_rule(name, options, "", None, ())
+    kind: Kind = "text" if str(dtype) == "object" else kind_of(str(dtype))
+    accepted: tuple[Kind, ...] = ("float", "decimal") if kind == "float" else (kind,)
+
+    def by_pandera(found: Relation, field: Field) -> str | None:
+        series = found.frame.iloc[:, [str(each) for each in found.frame.columns].index(field.name)]
+        fits = dtype.check(pandas_engine.Engine.dtype(series.dtype), series)
+        return None if (fits if isinstance(fits, bool) else fits.all()) else str(series.dtype)
+
+    in_pandas = relation.frame is not None and name in map(str, relation.frame.columns)
+    return type_rule(name, options, str(dtype), kind, accepted, coerce=coerce, decide=by_pandera if in_pandas else None)
+
+
+def _unique(key: tuple[str, ...], options: Options) -> Check:
+    """To pandera a missing key is a value like any other."""
+    sentence = f"{' and '.join(key)} {'is unique' if len(key) == 1 else 'are unique together'}"
+
+    def test(scope: Scope) -> Test:
+        return duplicates(scope, [scope.relation.field(name) for name in key], skip_missing=False)
+
+    return row_check("unique", sentence, test, options, columns=key, settings=("with missing",))
+
+
+def _joint_keys(schema: pa.DataFrameSchema) -> list[tuple[str, ...]]:
+    listed: Any = schema.unique or []
+    return [tuple(listed)] if listed and isinstance(listed[0], str) else [tuple(key) for key in listed]
+
+
+def _in_range(name: str, min_value: Any, max_value: Any, include_min: bool = True, include_max: bool = True) -> Check:
+    if include_min and include_max:
+        return values.between(name, min_value, max_value)
+    words = f"is {'at least' if include_min else 'above'} {{}} and {'at most' if include_max else 'below'} {{}}"
+    condition = f"$x >{'=' * include_min} $a AND $x <{'=' * include_max} $b"
+    return values.compared("between", name, words, condition, [min_value, max_value], {})
+
+
+def _searching(name: str, pattern: Any, before: str, words: str) -> Check | None:
+    if not isinstance(pattern, str) or _NOT_PORTABLE.search(pattern):
+        return None
+    return replace(values.matches(name, f"{before}(?:{pattern})(?:.|\\n)*"), sentence=f"{name} {words} {pattern}")
+
+
+def _length(name: str, min_value: Any = None, max_value: Any = None, exact_value: Any = None) -> Check:
+    return values.length(name, *((min_value, max_value) if exact_value is None else (exact_value, exact_value)))
+
+
+_IN_SQL: dict[str, Callable[..., Check | None]] = {
+    "equal_to": values.eq,
+    "not_equal_to": values.ne,
+    "greater_than": lambda name, min_value: values.gt(name, min_value),
+    "greater_than_or_equal_to": lambda name, min_value: values.ge(name, min_value),
+    "less_than": lambda name, max_value: values.lt(name, max_value),
+    "less_than_or_equal_to": lambda name, max_value: values.le(name, max_value),
+    "in_range": _in_range,
+    "isin": lambda name, allowed_values: values.in_set(name, allowed_values),
+    "notin": lambda name, forbidden_values: values.not_in_set(name, forbidden_values),
+    "str_matches": lambda name, pattern: _searching(name, pattern, "", "starts with a match of"),
+    "str_contains": lambda name, pattern: _searching(name, pattern, "(?:.|\\n)*", "holds a match of"),
+    "str_length": _length,
+}
+
+
+def _in_sql(check: pa.Check, name: str) -> Check | None:
+    built_in = isinstance(check._check_fn, Dispatcher) and check.name in _IN_SQL
+    if not built_in or not check.ignore_na or check.groupby:
+        return None
+    try:
+        return _IN_SQL[str(check.name)](name, **check.statistics)
+    except (UsageError, TypeError):
+        return None
+
+
+def _by_pandera(
+    check: pa.Check, name: str | None, schema: pa.DataFrameSchema, options: Options, column: pa.Column | None = None
+) -> Check:
+    def function(frame: pd.DataFrame) -> Any:
+        frame = _prepared(frame, schema)
+        if name is None or column is None:
+            output = check(frame).check_output
+        else:
+            [found] = [each for each in frame.columns if each == name] or frame.columns[:1]
+            for parser in column.parsers:
+                frame[found] = parser(frame[found]).parser_output
+            output = check(frame, found).check_output
+            if isinstance(output, pd.Series) and check.ignore_na and output.index.isin(frame.index).all():
+                output = output.astype("boolean").reindex(frame.index).mask(frame[found].isna())
+        if isinstance(output, pd.DataFrame):
+            return output.all(axis="columns")
+        # A verdict on each group, or on each column, is one on the table.
+        by_row = isinstance(output, pd.Series) and output.index.isin(frame.index).all()
+        return output if by_row else bool(pd.Series(output).all())
+
+    code = getattr(check._check_fn, "__code__", None)
+    label = check.description or check.title or check.error or check.name
+    label = "a custom check" if label == "<lambda>" else label
+    body = (code.co_code, code.co_names, [c for c in code.co_consts if not hasattr(c, "co_code")]) if code else None
+    cells = [cell.cell_contents for cell in getattr(check._check_fn, "__closure__", None) or ()]
+    constants = [each for each in cells if isinstance(each, str | int | float)]
+    rule = function_check(
+        "pandera",
+        f"{name or 'the table'} passes {label}",
+        function,
+        options,
+        columns=(name,) if name else (),
+        subject=(check.name,),
+        settings=(label, digest(body, constants)),
+        whole_rows=bool(check.groupby or schema.parsers),
+    )
+    return replace(rule, discreet=f"{name} passes {check.name}")
+
+
+def _prepared(frame: pd.DataFrame, schema: pa.DataFrameSchema) -> pd.DataFrame:
+    """The frame as pandera's checks would get it: under the declared names, parsed and coerced."""
+    declared = {str(name).strip().casefold(): name for name in schema.columns}
+    frame = frame.rename(columns=lambda c: c if c in schema.columns else declared.get(c.strip().casefold(), c))
+    for parser in schema.parsers:
+        frame = parser(frame).parser_output
+    for name, column in schema.columns.items():
+        if name in frame and column.dtype is not None and (column.coerce or schema.coerce):
+            frame[name] = column.dtype.try_coerce(frame[name])
+    return frame
+
+
+def _fact(kind: str, sentence: str, holds: Callable[[Relation], bool], options: Options) -> Check:
+    def plan(scope: Scope) -> Plan:
+        fine = holds(scope.relation)
+        return decided(
+            Verdict("pass" if fine else "fail", "As declared" if fine else "Not as declared", 1, int(not fine), 0)
+        )
+
+    return Check(kind, sentence, plan, shape_options(options))
+
+
+def _in_order(columns: list[tuple[str, pa.Column]]) -> Callable[[Relation], bool]:
+    def holds(relation: Relation) -> bool:
+        places = [relation.fields.index(relation.field(name)) for name, _ in columns if has_column(relation, name)]
+        return places == sorted(places)
+
+    return holds
+
+
+def _names_differ(relation: Relation) -> bool:
+    return len({field.name for field in relation.fields}) == len(relation.fields)
+
+
+def _index_names(schema: pa.DataFrameSchema) -> list[str]:
+    return [str(name) for name in schema.index.names if name is not None] if schema.index is not None else []
+
+
+def _index_holds(schema: pa.DataFrameSchema, relation: Relation) -> bool:
+    if relation.frame is None:
+        raise DqError("Only a whole pandas frame has an index. Declare it as a column.")
+    try:
+        pa.DataFrameSchema(index=schema.index, coerce=schema.coerce).validate(relation.frame, lazy=True)
+    except pa.errors.SchemaErrors:
+        return False
+    return True

@@ -1,0 +1,122 @@
+"""A table's columns and their types, from a plain mapping or from pandera."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+from dqreport.checks.check import Check, Context, Plan, Scope, Suite, Verdict, decided
+from dqreport.checks.counting import Test, counting_plan
+from dqreport.checks.options import Options, RowOptions, read_options, require_text
+from dqreport.checks.table import has_column, listing
+from dqreport.errors import UsageError, suggest
+from dqreport.sources.fields import NUMBERS, Field, Kind, declared_kind, family
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import FALSE
+
+
+def schema(declared: Any, /, extra: bool = False, **options: Unpack[RowOptions]) -> Suite:
+    """One result for each rule of a pandera schema or model, or of a mapping from column to type.
+
+    A mapping allows no other column unless `extra` is true. In a text file or a sheet, each value that cannot be
+    read as its column's type is a failing row.
+    """
+    read = read_options("schema", options, RowOptions)
+    whole = Check("schema", "the schema holds", lambda scope: decided(Verdict("not_run", "")), read)
+    if isinstance(declared, Mapping):
+        types = {require_text("A column's name", name): each for name, each in declared.items()}
+        if not types:
+            raise UsageError("The schema names no column.")
+        rules = [type_rule(name, read, *_accepted(each)) for name, each in types.items()]
+        rules += [] if extra else [no_other_columns(lambda relation: list(types), read)]
+        return Suite(whole, lambda context: _named(rules, read))
+    from dqreport.checks.pandera_rules import as_schema, rules_of
+
+    parsed = as_schema(declared)
+
+    def expand(context: Context) -> list[Check]:
+        return _named(rules_of(parsed, context.relation, read), read)
+
+    return Suite(whole, expand)
+
+
+def _named(rules: Sequence[Check], options: Options) -> list[Check]:
+    return [rule.named(options.name and f"{options.name}: {rule.sentence}") for rule in rules]
+
+
+def _accepted(declared: Any) -> tuple[str, Kind | None, Sequence[Kind]]:
+    if declared in (None, "any"):
+        return "", None, ()
+    if declared == "number":
+        return "number", "float", NUMBERS
+    kind = declared_kind(declared)
+    return kind, kind, ("float", "decimal") if kind == "float" else (kind,)
+
+
+def type_rule(
+    column: str,
+    options: Options,
+    label: str,
+    kind: Kind | None,
+    accepted: Sequence[Kind],
+    *,
+    coerce: bool = False,
+    decide: Callable[[Relation, Field], str | None] | None = None,
+) -> Check:
+    """The column is there, and stored as an `accepted` kind or, if it is text with no type, readable as `kind`.
+
+    `decide` overrules that for a column with a type of its own: it gives the type found if that is wrong.
+    """
+
+    def plan(scope: Scope) -> Plan:
+        relation = scope.relation
+        if not has_column(relation, column):
+            near = suggest(column, [field.name for field in relation.fields])
+            return decided(Verdict("fail", f"The column is not there.{near if 'Did you' in near else ''}", 1, 1, 0))
+        field = relation.field(column)
+        if kind is None:
+            return decided(Verdict("pass", "The column is there", 1, 0, 0))
+        from_text = (field.untyped and field.kind != "other") or (coerce and _convertible(field, kind))
+        if decide and not coerce:
+            wrong = decide(relation, field)
+        elif from_text and kind != "text":
+            value = relation.operand(field, kind, exactly=True)
+            return counting_plan(scope, Test(value.stray, FALSE, [value]))
+        else:
+            flag = kind == "boolean" and field.type == "tinyint(1)"
+            wrong = None if from_text or flag or field.kind in accepted else field.type
+            if not wrong and field.strays:
+                return counting_plan(scope, Test((value := relation.operand(field)).stray, FALSE, [value]))
+        found = Verdict("fail", f"The column is {wrong}", 1, 1, 0) if wrong else Verdict("pass", "As declared", 1, 0, 0)
+        return decided(found)
+
+    sentence = f"{column} is of type {label}" if label else f"{column} is there"
+    rule = Check("type", sentence, plan, replace(options, nulls="skip"), (column,), settings=(label, coerce))
+    return replace(rule, counts_rows=True, repeatable=True)
+
+
+def _convertible(field: Field, kind: Kind) -> bool:
+    return (
+        "text" in (field.kind, kind)
+        or family(field.kind) == family(kind)
+        or (field.kind, kind) == ("integer", "boolean")
+    )
+
+
+def no_other_columns(declared: Callable[[Relation], Sequence[str]], options: Options) -> Check:
+    def plan(scope: Scope) -> Plan:
+        relation = scope.relation
+        known = {relation.field(name).key for name in declared(relation) if has_column(relation, name)}
+        others = [field.name for field in relation.fields if field.key not in known]
+        # With no known column the header may be a record, whose values must not be stored.
+        summary = f"Also there: {listing(others)}" if known else "None of the columns is declared"
+        verdict = Verdict(
+            "fail" if others else "pass", summary if others else "None", len(relation.fields), len(others), 0
+        )
+        return decided(verdict)
+
+    return Check("columns", "there are no other columns", plan, shape_options(options), repeatable=True)
+
+
+def shape_options(options: Options) -> Options:
+    """For a rule about columns, which rows, groups and thresholds do not touch."""
+    return replace(options, where=None, by=(), warn_at=None, fail_at=None)

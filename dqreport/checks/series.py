@@ -1,0 +1,64 @@
+"""A metric by period and group, for the checks over time."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from dqreport.checks.check import Scope, Verdict
+from dqreport.checks.ensure import as_number
+from dqreport.errors import DqError
+from dqreport.measures.periods import Periods
+from dqreport.measures.scan import Group, Measure, Values
+from dqreport.records.wording import count
+from dqreport.sources.sql import FALSE, Sql, all_of, any_of, count_where
+from dqreport.sources.user_sql import aggregates_in
+
+MOST_CELLS = 20_000_000  # groups times periods
+
+
+def metric_measures(scope: Scope, metric: str, *leading: Sql, stray: Sql = FALSE) -> dict[str, Measure]:
+    """`value` by the `leading` expressions and then the check's groups, and `strays` if there can be any."""
+    bound = scope.binder.expression(metric)
+    if not aggregates_in(bound.tree):
+        raise DqError("The metric must be an aggregate, like count(*) or avg(amount).")
+    if bound.masked:
+        raise DqError("The metric shows values of a masked column, and its history would be stored. Count instead.")
+    measures = {"value": Measure(bound.tree, scope.relation.where(scope.where), (*leading, *scope.by))}
+    if (stray := any_of([stray, bound.stray])) is not FALSE:
+        measures["strays"] = Measure(count_where(all_of([scope.where, stray])), scope.relation)
+    return measures
+
+
+def stray_verdict(values: dict[str, Values]) -> Verdict | None:
+    if strays := values.get("strays", {}).get(()):
+        summary = f"{count(strays, 'row')} with a time or a number that cannot be read; see date_format and decimal"
+        return Verdict("fail", summary, failed=strays)
+    return None
+
+
+@dataclass(frozen=True)
+class Series:
+    periods: Periods
+    measures: dict[str, Measure]
+
+    @staticmethod
+    def of(scope: Scope, metric: str, over: str, every: str, until: datetime) -> "Series":
+        relation = scope.relation
+        time = relation.operand(relation.field(over), "timestamp")
+        if time.field.masked:
+            raise DqError(f"'{over}' is masked, so its periods cannot be shown.")
+        if every == "hour" and time.kind == "date":
+            raise DqError(f"'{over}' holds days, so it has no hours.")
+        periods = Periods.until(until, every, relation.timezone, time)
+        return Series(periods, metric_measures(scope, metric, periods.index(relation, time), stray=time.stray))
+
+    def by_group(self, values: dict[str, Values]) -> dict[Group, dict[int, Any]]:
+        """Each group's values by period, for the periods that have rows."""
+        found: dict[Group, dict[int, Any]] = {}
+        for (period, *group), value in values["value"].items():
+            if period is not None:
+                found.setdefault(tuple(group), {})[int(period)] = as_number(value)
+        first = min((min(own) for own in found.values()), default=0)
+        if len(found) * (len(self.periods) - first) > MOST_CELLS:
+            raise DqError(f"Groups times periods come to more than {MOST_CELLS:,}. Use fewer groups or longer periods.")
+        return found

@@ -1,0 +1,30 @@
+"""Parts a table into the rows that pass some checks and those that fail any."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from dqreport.checks.check import Check, Context, Scope
+from dqreport.sources.engines.duck import local
+from dqreport.sources.frames import ROW, stored
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import column, everything, named, negated, select, verbatim
+
+_PLACE = "dq_split"
+
+
+def split(checks: Sequence[Check], context: Context) -> tuple[Relation, Relation]:
+    """A rule that fails as a whole, like a column of the wrong type, fails every row."""
+    copy = stored(context.relation)
+    rows = replace(copy, source=select([everything(), named(column(ROW), _PLACE)], copy.source))
+    failed = local().create("TABLE", f"SELECT 0::BIGINT AS {_PLACE} WHERE false")
+    for check in checks:
+        plan = check.plan(Scope(check, replace(context, relation=rows)))
+        failing = plan.failing or (rows if plan.judge({}).status == "fail" else None)
+        if failing:
+            local().execute(
+                f"INSERT INTO {failed.name} {local().dialect.render(select([column(_PLACE)], failing.source))}"
+            )
+    bad = verbatim(f"({_PLACE} IN (FROM {failed.name}))")
+    sides = (select([everything()], rows.source, where=each, order=[column(_PLACE)]) for each in (negated(bad), bad))
+    passing, failing = (replace(rows, source=side, holds=(rows, failed)) for side in sides)
+    return passing, failing

@@ -1,0 +1,1 @@
+"""Plans and runs aggregates where the data lives."""

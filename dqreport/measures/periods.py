@@ -1,0 +1,76 @@
+"""Hours, days, weeks and months in a dataset's zone, and a metric's value in each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import groupby, pairwise
+from zoneinfo import ZoneInfo
+
+from sqlglot import exp
+
+from dqreport.errors import UsageError, suggest
+from dqreport.sources.relation import Operand, Relation
+from dqreport.sources.sql import Sql, sql
+
+LOOK_BACK = {"hour": 24 * 7 * 8, "day": 1100, "week": 520, "month": 240}  # the most periods that are read
+
+
+def check_unit(every: str) -> str:
+    if every not in LOOK_BACK:
+        raise UsageError(f"'{every}' is not a period.{suggest(str(every), LOOK_BACK)}")
+    return every
+
+
+@dataclass(frozen=True)
+class Periods:
+    """Complete periods, oldest first. Period `i` runs from `bounds[i]` to `bounds[i + 1]`. Weeks start on Monday."""
+
+    every: str
+    bounds: list[datetime]
+
+    @staticmethod
+    def until(end: datetime, every: str, timezone: str, clock: Operand | None = None) -> "Periods":
+        starts = _backwards(end.astimezone(ZoneInfo(timezone)), every)
+        bounds = [next(starts) for _ in range(LOOK_BACK[every] + 1)][::-1]
+        # When clocks go back, a column of clock readings cannot tell the two hours apart.
+        return Periods(every, bounds if clock is None or clock.field.zoned else [b for b in bounds if not b.fold])
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def label(self, index: int) -> str:
+        """As it follows a figure: "on Tuesday 12 February"."""
+        start = self.bounds[index]
+        day = f"{start.day} {start:%B %Y}"
+        spelt = {"hour": f"at {start:%H:%M} on {day}", "day": f"on {start:%A} {day}", "week": f"in the week of {day}"}
+        return spelt.get(self.every, f"in {start:%B %Y}")
+
+    def index(self, relation: Relation, time: Operand) -> Sql:
+        """A row's period, or null. It is arithmetic on seconds, so no engine needs to know zones or calendars."""
+        edges = [int(relation.clock(bound, time.field).replace(tzinfo=UTC).timestamp()) for bound in self.bounds]
+        seconds = relation.engine.dialect.epoch(time.value)
+        branches, end = [exp.If(this=sql("$s >= $end", s=seconds, end=edges[-1]), true=exp.Null())], len(self)
+        for length, alike in groupby(later - earlier for later, earlier in pairwise(reversed(edges))):
+            first = end - len(list(alike))
+            within = sql(
+                "$first + floor(($s - $start) / $length)", first=first, s=seconds, start=edges[first], length=length
+            )
+            branches.append(exp.If(this=sql("$s >= $start", s=seconds, start=edges[first]), true=within))
+            end = first
+        return exp.Case(ifs=branches)
+
+
+def _backwards(time: datetime, every: str) -> Iterator[datetime]:
+    """The start of the period that holds `time`, then of each one before it."""
+    start = time.replace(minute=0, second=0, microsecond=0)
+    if every != "hour":
+        start = start.replace(hour=0, fold=0, day=1 if every == "month" else start.day)
+        start -= timedelta(days=start.weekday() if every == "week" else 0)
+    while True:
+        yield start
+        if every == "hour":
+            start = (start.astimezone(UTC) - timedelta(hours=1)).astimezone(time.tzinfo)
+        elif every == "month":
+            start = (start - timedelta(days=1)).replace(day=1)
+        else:
+            start -= timedelta(days=7 if every == "week" else 1)

@@ -1,0 +1,161 @@
+"""Exact statistics of columns: profiles, the most frequent values, quantiles and histograms."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+from sqlglot import exp
+
+from dqreport.measures.scan import Measure, plain, take_one
+from dqreport.sources.engines.duck import local
+from dqreport.sources.fields import NUMBERS, TIMES, Field
+from dqreport.sources.frames import stored
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import Sql, column, count_where, is_null, named, negated, only_where, positions, select, sql
+
+TOP = 5
+BINS = 12
+
+
+@dataclass(frozen=True)
+class ColumnProfile:
+    """A masked column has its counts only. Mean, median and histogram are of finite numbers."""
+
+    name: str
+    kind: str
+    type: str
+    rows: int
+    missing: int
+    distinct: int
+    masked: bool = False
+    min: Any = None
+    max: Any = None
+    mean: float | None = None
+    median: float | None = None
+    top: Sequence[tuple[Any, int]] = ()
+    histogram: Sequence[int] = ()
+
+
+def profile(relation: Relation, fields: Sequence[Field] | None = None) -> list[ColumnProfile]:
+    fields = relation.fields if fields is None else fields
+    if relation.engine is local() and any(field.untyped for field in fields):
+        relation = stored(relation)
+    wanted = {"rows": count_where()}
+    for index, field in enumerate(fields):
+        wanted |= {f"{label} {index}": value for label, value in _statistics(relation, field).items()}
+    found = {k: v[()] for k, v in take_one({k: Measure(v, relation) for k, v in wanted.items()}).items()}
+    ranged = {
+        index: edges_between(found[f"low {index}"], found[f"high {index}"], whole=field.kind == "integer")
+        for index, field in enumerate(fields)
+        if found.get(f"low {index}") is not None
+    }
+    counts = dict(zip(ranged, histograms(relation, [(fields[i], edges) for i, edges in ranged.items()]), strict=True))
+    profiles = []
+    for index, field in enumerate(fields):
+        distinct, top = top_values(relation, field, TOP)
+        own = {label: found.get(f"{label} {index}") for label in ("missing", "min", "max", "mean", "median")}
+        if index in ranged and f"median {index}" not in found:
+            own["median"] = _median_by_sorting(relation, field)
+        profiles.append(
+            ColumnProfile(
+                field.name,
+                field.kind,
+                field.type,
+                found["rows"],
+                distinct=distinct,
+                masked=field.masked,
+                top=() if field.masked else top,
+                histogram=counts.get(index, ()),
+                **own,
+            )
+        )
+    return profiles
+
+
+def _statistics(relation: Relation, field: Field) -> dict[str, Sql]:
+    wanted = {"missing": count_where(relation.missing(field))}
+    if field.masked or field.kind not in (*NUMBERS, *TIMES, "text"):
+        return wanted
+    value = relation.operand(field).value
+    ordered = relation.engine.dialect.ordered(value) if field.kind == "text" else value
+    wanted |= {"min": exp.Min(this=ordered), "max": exp.Max(this=ordered)}
+    if field.kind in NUMBERS:
+        number = finite(relation, field)
+        wanted |= {"low": exp.Min(this=number), "high": exp.Max(this=number), "mean": exp.Avg(this=number)}
+        if median := relation.engine.dialect.median(number):
+            wanted["median"] = median
+    return wanted
+
+
+def finite(relation: Relation, field: Field) -> Sql:
+    """The column as floats, null where it is not a finite number."""
+    number = relation.operand(field, "float")
+    value = sql("CAST($x AS DOUBLE)", x=number.value)
+    return only_where(sql("abs($x) < 1e308", x=value), value) if number.kind == "float" else value
+
+
+def top_values(relation: Relation, field: Field, k: int) -> tuple[int, list[tuple[Any, int]]]:
+    """How many different values there are, and the `k` most frequent with their counts. The caller masks them."""
+    value = relation.engine.dialect.as_text(relation.value(field)) if field.kind == "other" else relation.value(field)
+    present = negated(relation.missing(field))
+    counted = select([named(value, "v"), named(count_where(), "n")], relation.source, where=present, group=positions(1))
+    tie = relation.engine.dialect.ordered(column("v")) if field.kind == "text" else column("v")
+    order = [exp.Ordered(this=column("n"), desc=True), exp.Ordered(this=tie)]
+    rows = relation.engine.rows(
+        select([column("v"), column("n"), sql("count(*) OVER ()")], counted, order=order, limit=k)
+    )
+    return (rows[0][2] if rows else 0), [
+        (bool(v) if field.kind == "boolean" and v in (0, 1) else v, n) for v, n, _ in rows
+    ]
+
+
+def edges_between(low: float, high: float, bins: int = BINS, *, whole: bool = False) -> list[float]:
+    """Round edges of about `bins` equal bins that cover the range."""
+    rough = (high / bins - low / bins) or 1
+    unit = 10.0 ** math.floor(math.log10(rough))
+    step = next(unit * size for size in (1, 2, 5, 10) if unit * size >= rough)
+    step = max(step, 1) if whole else step
+    first, last = math.floor(low / step), math.floor(high / step) + 1
+    return [float(f"{index * step:.15g}") for index in range(first, min(last, first + 2 * bins) + 1)]
+
+
+def histograms(relation: Relation, columns: Sequence[tuple[Field, Sequence[float]]]) -> list[list[int]]:
+    """Counts of finite numbers from each edge up to the next, for several columns in one scan.
+
+    The first and last bins take whatever lies beyond them.
+    """
+    wanted = {}
+    for index, (field, edges) in enumerate(columns):
+        number = finite(relation, field)
+        below = [count_where(sql("$x < $edge", x=number, edge=exp.convert(edge))) for edge in edges[1:-1]]
+        for place, value in enumerate([*below, exp.Count(this=number)]):
+            wanted[f"{index} {place}"] = Measure(value, relation)
+    found = take_one(wanted)
+    totals = [
+        [0, *(found[f"{i} {place}"][()] for place in range(len(edges) - 1))] for i, (_, edges) in enumerate(columns)
+    ]
+    return [[later - earlier for earlier, later in pairwise(running)] for running in totals]
+
+
+def quantiles(relation: Relation, field: Field, parts: int) -> list[float]:
+    """The least finite number, then the greatest of each of `parts` equal shares of them."""
+    tiles = _ranked(relation, field, sql("ntile($parts) OVER (ORDER BY $v)", parts=parts, v=column("v")))
+    ends = [sql("min($v)", v=column("v")), sql("max($v)", v=column("v"))]
+    rows = sorted(relation.engine.rows(select(ends, tiles, group=[column("place")])))
+    return [rows[0][0], *(high for _, high in rows)] if rows else []
+
+
+def _median_by_sorting(relation: Relation, field: Field) -> float:
+    offset = sql("2 * row_number() OVER (ORDER BY $v) - 1.0 - count(*) OVER ()", v=column("v"))
+    middle = sql("abs($place) <= 1", place=column("place"))
+    [(median,)] = relation.engine.rows(
+        select([exp.Avg(this=column("v"))], _ranked(relation, field, offset), where=middle)
+    )
+    return float(plain(median))
+
+
+def _ranked(relation: Relation, field: Field, place: Sql) -> Sql:
+    numbers = select([named(finite(relation, field), "v")], relation.source)
+    return select([column("v"), named(place, "place")], numbers, where=negated(is_null(column("v"))))

@@ -1,0 +1,1 @@
+"""Opens a relation, and runs SQL where it lives."""

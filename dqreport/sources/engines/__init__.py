@@ -1,0 +1,1 @@
+"""Where SQL runs: DuckDB, a database, or Spark."""

@@ -1,0 +1,109 @@
+"""Opens whatever `dq.table` is given, and narrows it to the rows in scope."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from dqreport.errors import UsageError
+from dqreport.project.datasets import Connection, TableOptions
+from dqreport.sources.engines.connect import connect
+from dqreport.sources.engines.engine import Engine
+from dqreport.sources.files.read import read_files
+from dqreport.sources.frames import from_frame, is_frame
+from dqreport.sources.masks import masked_outputs, with_masks
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import Sql, all_of, any_of, is_null, sql
+from dqreport.sources.typed import with_kinds
+from dqreport.sources.user_sql import AS_OF, Binder, Lookup, parse
+
+
+@dataclass(frozen=True)
+class Source:
+    """`what` is a path, a frame, or with a `connection` a table's name or a query."""
+
+    what: Any
+    options: TableOptions
+    root: Path
+    connection: Any = None  # an address or a SparkSession
+    settings: Connection = Connection.model_construct(url="")
+    also_mask: Collection[str] = ()  # masked if they are there
+
+    def open(self, as_of: datetime) -> Relation:
+        return self._finished(self._opened(as_of))
+
+    def _opened(self, as_of: datetime) -> Relation:
+        if self.connection is not None:
+            engine = connect(self.connection, self.root, self.settings.timeout)
+            return self._in_database(engine, _table_or_query(str(self.what), self.settings.dialect, engine, as_of))
+        if isinstance(self.what, str | Path):
+            return read_files(str(self.what), self.root, self.options)
+        if type(self.what).__module__.startswith("pyspark"):
+            spark: Any = connect(self.what.sparkSession, self.root, self.settings.timeout)
+            view = spark.view_of(self.what)
+            return replace(self._in_database(spark, view.table), holds=(view,))
+        if is_frame(self.what):
+            return with_kinds(from_frame(self.what), self.options)
+        raise UsageError(f"A table is a dataset's name, a path or a frame, and not a {type(self.what).__name__}.")
+
+    def _in_database(self, engine: Engine, source: Sql) -> Relation:
+        fields = engine.describe(source)
+        if isinstance(source, exp.Query) and (masks := [*self.options.mask, *self.also_mask]):
+            read = [replace(fields[0], name=c.name, key=c.name) for c in source.find_all(exp.Column)]
+            fields = masked_outputs(source, fields, with_masks([*fields, *read], (), masks))
+        return with_kinds(Relation(engine, source, tuple(fields), sql_dialect=self.settings.dialect), self.options)
+
+    def _finished(self, relation: Relation) -> Relation:
+        required = [name for name in self.options.mask if name not in self.also_mask]
+        fields = with_masks(relation.fields, required, self.also_mask)
+        if guess := relation.guess:
+            settle = guess.settle
+            guess = replace(guess, settle=lambda: self._finished(settle()))
+        return replace(relation, fields=fields, timezone=self.options.timezone, guess=guess)
+
+
+def is_query(text: str) -> bool:
+    return bool(re.match(r"(\s|--.*\n|/\*(?s:.*?)\*/|\()*(select|with|from)\s", text, re.I))
+
+
+def _table_or_query(text: str, dialect: str, engine: Engine, as_of: datetime) -> Sql:
+    if is_query(text):
+        now = engine.dialect.time(as_of.replace(tzinfo=None))
+        query = parse(text, dialect).unnest()
+        return query.transform(lambda n: now.copy() if isinstance(n, exp.Anonymous) and n.name == AS_OF else n)
+    if re.fullmatch(r"""(?:(?:\w+|"[^"]+"|`[^`]+`)(?:\.|$))+""", text):
+        try:
+            table = exp.to_table(text, dialect="mysql" if "`" in text else "duckdb")
+        except SqlglotError:
+            table = exp.table_(*reversed(text.split(".")))
+        # Quoted as the engine would fold it, so that a table may be called `order`.
+        from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
+
+        table = (
+            normalize_identifiers(table, engine.dialect.name)
+            if engine.dialect.name in ("postgres", "snowflake")
+            else table
+        )
+        for part in table.find_all(exp.Identifier):
+            part.set("quoted", True)
+        return table
+    return exp.table_(*reversed(text.split(".")), quoted=True)
+
+
+def in_scope(relation: Relation, options: TableOptions, as_of: datetime, lookup: Lookup) -> Relation:
+    """A row whose time is missing or unreadable stays in scope: leaving it out would hide it from every check."""
+    conditions, binder = [], Binder(relation, as_of, lookup)
+    if options.where:
+        bound = binder.expression(options.where)
+        conditions.append(any_of([bound.tree, bound.stray]))
+    if options.time_column:
+        time = relation.operand(relation.field(options.time_column), "timestamp")
+        not_later = sql("$time <= $as_of", time=time.value, as_of=relation.literal(as_of, time))
+        conditions.append(any_of([not_later, is_null(time.value)]))
+    scoped = relation.where(all_of(conditions))
+    return replace(scoped, holds=(*scoped.holds, *binder.holds)) if binder.holds else scoped

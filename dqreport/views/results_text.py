@@ -1,0 +1,38 @@
+"""Results as text, for a terminal."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from dqreport.checks.check import Verdict
+from dqreport.records.runs import CheckRecord
+from dqreport.records.status import RANK, label
+from dqreport.records.wording import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Shown:
+    record: CheckRecord
+    verdict: Verdict
+    sample: "pd.DataFrame | None" = None
+
+
+def overview(rows: int | None, shown: Sequence[Shown]) -> str:
+    """Like "1,200 rows · 1 fail, 5 pass"."""
+    tally = Counter(each.record.status for each in shown)
+    statuses = ", ".join(f"{tally[s]:,} {s.replace('_', ' ')}" for s in sorted(tally, key=lambda s: -RANK[s]))
+    return statuses if rows is None else f"{count(rows, 'row')} · {statuses}"
+
+
+def results_text(name: str, rows: int | None, notes: Sequence[str], shown: Sequence[Shown]) -> str:
+    width = min(max(len(each.record.description) for each in shown), 48)
+    lines = [f"{name}: {overview(rows, shown)}"]
+    for record in (each.record for each in shown):
+        missing = f" ({record.missing:,} missing)" if record.missing and record.tested else ""
+        lines.append(f"  {label(record.status):<9}  {record.description:<{width}}  {record.summary}{missing}")
+    lines += [f"Read from {'; '.join(notes)}."] if notes else []
+    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
