@@ -41,7 +41,10 @@ def test_dead_notebooks_are_errors_and_spoil_no_other():
         "unread": [CHECK],
         "fine": [CHECK],
     }
-    project_of(notebooks, own={"sleeps": {"timeout": "8s"}, "dawdles": {"timeout": "8s"}, "unread": {"notebook": "conflict.ipynb"}})
+    project_of(
+        notebooks,
+        own={"sleeps": {"timeout": "8s"}, "dawdles": {"timeout": "8s"}, "unread": {"notebook": "conflict.ipynb"}},
+    )
     Path("conflict.ipynb").write_text("<<<<<<< HEAD")
     cli("build", "--jobs", 3, expect=3)
     why = {found["dataset"]: found["summary"] for found in states(3) if found["status"] == "error"}

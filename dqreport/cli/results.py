@@ -94,7 +94,7 @@ def accept(dataset: str, check: str) -> None:
 
     \b
     Example:
-      dqreport accept orders same_schema
+      dqreport accept orders same-schema
     """
     from dqreport.build import Build
     from dqreport.project.load import load_project

@@ -35,7 +35,7 @@ class Launcher:
             text=True,
         )
 
-    def ask(self, action: Literal["start", "poll", "finish"], argument: str | int) -> Any:
+    def ask(self, action: Literal["load", "start", "poll", "finish"], argument: object) -> Any:
         assert self._server.stdin and self._server.stdout
         with self._turn, suppress(OSError, ValueError):
             self._asked = True

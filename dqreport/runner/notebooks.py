@@ -16,6 +16,12 @@ from dqreport.project.settings import Project
 from dqreport.records.faults import Fault
 
 SUFFIXES = (".ipynb", ".py", ".md", ".qmd")
+_SIGNS = {
+    "pandera.pandas": r"pandera|\.schema\(",
+    "pandera.backends.pandas.container": r"pandera",
+    "matplotlib.pyplot": r"pyplot|\.plot\b",
+    "dqreport.views.canvas": r"usual|unchanged|no_drift|profile|diff|history",
+}
 _QUARTO_CELL = re.compile(r"^(`{3,})\{python[^}]*\}[ \t]*\n((?:#\|.*\n)*)", re.MULTILINE)
 
 
@@ -28,6 +34,13 @@ def prepare(project: Project, names: Iterable[str]) -> dict[str, NotebookNode | 
         notebook = read[path] = read.get(path) or _read(path)
         prepared[name] = notebook if isinstance(notebook, Fault) else _with_parameters(project, name, notebook)
     return prepared
+
+
+def libraries(notebooks: Iterable[NotebookNode | Fault]) -> list[str]:
+    """The slow imports that these notebooks seem to need, of those that are safe to make before a fork."""
+    cells = (cell for notebook in notebooks if not isinstance(notebook, Fault) for cell in notebook.cells)
+    code = "\n".join({cell.source for cell in cells if cell.cell_type == "code"})
+    return [module for module, sign in _SIGNS.items() if re.search(sign, code)]
 
 
 def _locate(project: Project, name: str) -> Path:

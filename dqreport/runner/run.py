@@ -18,7 +18,7 @@ from dqreport.records.runs import Run
 from dqreport.runner.execute import execute
 from dqreport.runner.jobs import Job
 from dqreport.runner.launcher import Launcher
-from dqreport.runner.notebooks import prepare
+from dqreport.runner.notebooks import libraries, prepare
 from dqreport.runner.scrubbing import Scrubber
 
 
@@ -49,6 +49,9 @@ class Batch:
                     if run := self._run_one(job):
                         finished(run)
 
+        with suppress(DqError):
+            # If the server is lost, each run records that.
+            self._launcher.ask("load", libraries(self._notebooks.values()))
         with ThreadPoolExecutor(workers or _cores()) as pool:
             try:
                 for done in as_completed([pool.submit(work, queue) for queue in self._queues.values()]):

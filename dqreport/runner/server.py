@@ -36,11 +36,24 @@ _KERNEL_MODULES = (
 class Server:
     def __init__(self, pipes: tuple[IO[str], IO[str]]) -> None:
         self._pipes = pipes
-        self._forks = sys.platform == "linux" and _warm_up()
+        self._forks = sys.platform == "linux"
+        if self._forks:
+            _warm_up()
         self._spawned: dict[int, subprocess.Popen[bytes]] = {}
         self._codes: dict[int, int | None] = {}
 
+    def load(self, modules: list[str]) -> None:
+        """Import more, before any kernel is started."""
+        for name in modules if self._forks else ():
+            with suppress(Exception):
+                import_module(name)
+
     def start(self, folder: str) -> int:
+        # Frozen objects are never scanned, so a child does not copy the memory that holds them.
+        gc.freeze()
+        gc.enable()
+        # Polars starts threads on import, and a child would wait for ever on the locks that they held.
+        self._forks &= "polars" not in sys.modules and threading.active_count() == 1
         if self._forks:
             pid = os.fork() or self._become_kernel(folder)
         else:
@@ -88,8 +101,8 @@ class Server:
             os._exit(1)
 
 
-def _warm_up() -> bool:
-    """Do what every kernel would do first, but run no query. Says whether it is safe to fork afterwards."""
+def _warm_up() -> None:
+    """Do what every kernel would do first, but run no query."""
     gc.disable()
     # No debugger can attach, and loading one takes a fifth of a second.
     sys.modules["debugpy"] = None  # type: ignore[assignment]
@@ -100,11 +113,9 @@ def _warm_up() -> bool:
     with suppress(Exception):
         # The parsed settings are cached, and each kernel reading them anew would grow as the square of the datasets.
         find_project()
-        import_module("dqreport.api.preload").preload()
-    gc.freeze()
-    gc.enable()
-    # Polars starts threads on import, and a child would wait for ever on the locks that they held.
-    return "polars" not in sys.modules and threading.active_count() == 1
+        from dqreport.api.preload import preload
+
+        preload()
 
 
 def main(scratch: str) -> None:
