@@ -2,11 +2,11 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from decimal import Decimal
 
 from dqreport.sources.fields import NUMBERS
-from dqreport.starter.proposals import Proposal
+from dqreport.starter.proposals import Proposal, tried
 from dqreport.starter.survey import EMAIL, Column, Survey
 
 MOST_CATEGORIES = 12
@@ -28,16 +28,25 @@ _NATURAL_RANGES = {
     ("pct", "percent", "percentage"): (0, 100),
     ("rate", "ratio", "share", "probability"): (0, 1),
 }
+_ROOM = 1.5
 _A_GUESS = {"warn_at": 1, "fail_at": 0.01}
 
 
-def schema(survey: Survey) -> Proposal:
-    def kind(column: Column) -> str:
-        # Prices that happen to be whole today will not stay so.
-        return "float" if column.kind == "integer" and column.words and column.words[-1] in _MONEY else column.kind
+def strays(survey: Survey) -> list[Proposal]:
+    """The types that columns would have but for a few values. Codes like 0420 are text, though none strays."""
+    leaning = [column for column in survey.columns if column.leans != column.kind and not column.is_identifier]
+    typed = [Proposal("schema", ({column.name: column.leans},), {"extra": True}, expected=True) for column in leaning]
+    return [proposal for proposal, result in tried(survey, typed) if result.failed]
 
-    types = {column.name: kind(column) for column in survey.columns if column.present and column.kind != "other"}
-    return Proposal("schema", (types,), {"extra": True, "stop": True})
+
+def schema(survey: Survey, unsettled: Collection[str]) -> Proposal:
+    def kind(column: Column) -> str:
+        if not column.present or column.kind == "other" or column.name in unsettled:
+            return "any"
+        # Prices that happen to be whole today will not stay so.
+        return "number" if column.kind == "integer" and column.last_word in _MONEY else column.kind
+
+    return Proposal("schema", ({c.name: kind(c) for c in survey.columns},), {"extra": True, "stop": True})
 
 
 def row_count(survey: Survey) -> Proposal:
@@ -53,47 +62,58 @@ def completeness(survey: Survey) -> Iterator[Proposal]:
             yield Proposal("not_null", (column.name,), {"fail_at": max(0.01, _round(2 * missing, up=True))})
 
 
-def values(survey: Survey) -> Iterator[Proposal]:
+def values(survey: Survey, key: Collection[str]) -> Iterator[Proposal]:
     for column in survey.columns:
         if column.emails > column.present / 2:
             yield Proposal("matches", (column.name, EMAIL), expected=True)
         elif column.name in survey.personal or column.low is None or column.high is None:
             continue
-        elif column.kind in NUMBERS and not column.is_identifier and math.isfinite(column.high - column.low):
-            yield _range(column, column.low, column.high)
+        elif column.kind in NUMBERS:
+            if not column.is_identifier and column.name not in key and abs(column.low) + abs(column.high) < 1e300:
+                yield from _ranges(column, column.low, column.high)
         elif column.kind == "text" and (categories := _categories(survey, column)):
             yield Proposal("in_set", (column.name, categories))
-        elif column.kind == "text" and column.low == column.high and column.distinct >= 10:
+        elif column.kind == "text" and _is_code(column):
             yield Proposal("length", (column.name, int(column.low), int(column.high)))
 
 
-def _range(column: Column, low: float, high: float) -> Proposal:
-    for names, (least, most) in _NATURAL_RANGES.items():
-        if column.words and column.words[-1] in names and least <= low and high <= most:
-            return Proposal("between", (column.name, least, most))
-    if column.kind == "integer" and (low, high) == (0, 1):
-        return Proposal("in_set", (column.name, [0, 1]))
-    least = -_round(-2 * low, up=True) if low < 0 else 0
-    if high == 0:
-        return Proposal("ge", (column.name, least), _A_GUESS)
-    return Proposal("between", (column.name, least, _round(2 * high, up=True) if high > 0 else 0), _A_GUESS)
+def _is_code(column: Column) -> bool:
+    """Many values of one length, and not just many typos of one phrase."""
+    return column.low == column.high and column.distinct >= 10 and (column.is_identifier or (column.high or 0) <= 10)
+
+
+def _ranges(column: Column, low: float, high: float) -> Iterator[Proposal]:
+    natural = next((ends for names, ends in _NATURAL_RANGES.items() if column.last_word in names), None)
+    floor = -_round(-_ROOM * low, up=True) if low < 0 else 0
+    if low > high / 2 > 0 and column.present >= 100:
+        floor = _round(low / _ROOM, up=False)
+    if natural and natural[0] <= low and high <= natural[1]:
+        yield Proposal("between", (column.name, *natural))
+    elif column.kind == "integer" and (low, high) == (0, 1):
+        yield Proposal("in_set", (column.name, [0, 1]))
+    elif low == high == 0:
+        yield Proposal("ge", (column.name, 0), _A_GUESS)
+    else:
+        yield Proposal("between", (column.name, floor, _round(_ROOM * high, up=True) if high > 0 else 0), _A_GUESS)
+    if column.present >= 100 and column.fourth_highest and 0 < 10 * column.fourth_highest < high:
+        yield Proposal("le", (column.name, _round(2 * column.fourth_highest, up=True)), expected=True)
 
 
 def _categories(survey: Survey, column: Column) -> list[str] | None:
     """Few short values that repeat, in a column named like a category or filled with what look like codes."""
-    if column.distinct > MOST_CATEGORIES or not column.words or column.words[-1] in _PERSON or column.words[-1] == "id":
+    if column.distinct > MOST_CATEGORIES or column.last_word in (*_PERSON, "id"):
         return None
-    named, repeats = column.words[-1] in _CATEGORY, column.present / column.distinct
+    named, repeats = column.last_word in _CATEGORY, column.present / column.distinct
     if repeats < (2 if named else 20) or (column.distinct < 2 and not named):
         return None
-    found = survey.values(column)
-    plain = r"[\w /&+.-]{1,30}" if named else r"[a-z_-]{1,20}|[A-Z_-]{1,20}"
-    return found if all(re.fullmatch(plain, value) for value in found) else None
+    counts = survey.counts(column)
+    plain, rarest = (r"[\w /&+.-]{1,30}", 1) if named else (r"[a-z_-]{1,20}|[A-Z_-]{1,20}", 10)
+    return list(counts) if all(re.fullmatch(plain, value) and n >= rarest for value, n in counts.items()) else None
 
 
 def _round(value: float, *, up: bool) -> int | float:
-    """The next 1, 2 or 5 times a power of ten, which gives away no actual value."""
-    exponent = math.floor(math.log10(min(value, 1e300)))
-    steps = [float(Decimal(step).scaleb(exponent)) for step in ("0.5", "1", "2", "5", "10")]
-    found = next((step for step in steps if step >= value), value) if up else max(s for s in steps if s <= value)
-    return int(found) if 1 <= found < 1e18 else found
+    """The next round figure, which gives away no actual value."""
+    exponent = math.floor(math.log10(value))
+    steps = [float(Decimal(step).scaleb(exponent)) for step in ("0.5", "1", "1.5", "2", "3", "5", "10", "15")]
+    found = min(step for step in steps if step >= value) if up else max(step for step in steps if step <= value)
+    return int(found) if found.is_integer() and found < 1e18 else found

@@ -19,8 +19,8 @@ _PROSE = {
     "Keys and references": "No row is there twice, and what a row points to exists.",
     "Missing values": "A column that had a few gaps may have about twice as many before it fails.",
     "Values": (
-        "A range with thresholds is a guess, at least twice as wide as the data was: one row outside it warns, and 1% "
-        "fails. Tighten it to what you know to be possible."
+        "A range with thresholds is a guess, with room to spare: one row outside it warns, and 1% "
+        "fails. Tighten it to what you know to be possible. A list of values is what the data held, typos included."
     ),
     "Consistency": "Columns of one row that must agree with each other, or with the clock.",
 }
@@ -45,11 +45,13 @@ def drafts(surveys: Sequence[Survey]) -> list[Draft]:
 def _draft(survey: Survey, links: list[Proposal]) -> Draft:
     taken = survey.name in ("dq", "dataset", *dir(builtins)) or keyword.iskeyword(survey.name)
     variable = survey.name if survey.name.isidentifier() and not taken else "table"
+    strays = column_rules.strays(survey)
+    schema = column_rules.schema(survey, [name for stray in strays for name in stray.args[0]])
     proposed = {
-        "Shape": [column_rules.row_count(survey)],
+        "Shape": [column_rules.row_count(survey), *strays],
         "Keys and references": links,
         "Missing values": list(column_rules.completeness(survey)),
-        "Values": list(column_rules.values(survey)),
+        "Values": list(column_rules.values(survey, links[0].args)),
         "Consistency": list(row_rules.guards(survey)),
     }
     results = iter(tried(survey, [proposal for proposals in proposed.values() for proposal in proposals]))
@@ -59,9 +61,10 @@ def _draft(survey: Survey, links: list[Proposal]) -> Draft:
         new_code_cell(f"import dqreport as dq\n\n{variable} = dq.table(dataset)"),
     ]
     checks, doubts = 0, []
+    if rejected := survey.table.relation().reading.rejected:
+        doubts.append(f"{count(rejected, 'record')} could not be read, so the build will fail")
     for heading, proposals in proposed.items():
-        schema = column_rules.schema(survey)
-        lines = [f"{schema.code()},"] if heading == "Shape" and schema.args[0] else []
+        lines = [f"{schema.code()},"] if heading == "Shape" and survey.columns else []
         held = len(lines)
         for proposal, result in (next(results) for _ in proposals):
             if result.status == "pass":

@@ -29,7 +29,7 @@ class Proposal:
 
 
 def tried(survey: Survey, proposals: Sequence[Proposal]) -> list[tuple[Proposal, Any]]:
-    """Each proposal with its result. A schema gives many results, and so is not for this."""
+    """Each proposal with its result. A schema gives a result for each column, so here it may have only one."""
     results = survey.table.check(*(proposal.check() for proposal in proposals)) if proposals else []
     return list(zip(proposals, results, strict=False))
 

@@ -24,6 +24,7 @@ _PARTS = {"quantity": "quantity|qty|units", "price": "price", "net": "net|subtot
 _TOTAL = "total|amount|revenue|gross"
 _SAME_THING = {"user", "customer", "client", "member"}
 _MOST_TRIES = 12
+MOST_REFERENCES = 50
 
 
 def key(survey: Survey) -> Proposal:
@@ -85,14 +86,15 @@ def references(surveys: Sequence[Survey], keys: Mapping[str, Proposal]) -> dict[
                 column.kind == "text" and 3 <= column.distinct <= target.distinct and column.distinct < column.present
             )
             if named or (fits and (column.low or 0) >= (target.low or 0) and (column.high or 0) <= (target.high or 0)):
-                found[survey.name].append(Proposal("references", (column.name, other, target.name), expected=named))
-    return found
+                proposal = Proposal("references", (column.name, other, target.name), expected=True)
+                found[survey.name].insert(0 if named else len(found[survey.name]), proposal)
+    return {name: listed[:MOST_REFERENCES] for name, listed in found.items()}
 
 
 def _refers(column: Column, other: Survey, target: Column, *, by_subject: bool = False) -> bool:
     """Whether the column's name points to the other table: customer_id to customers.id, or sku to products.sku."""
     subjects = _SAME_THING if other.subject in _SAME_THING and not by_subject else {other.subject}
-    name, ending = "".join(column.words), "".join(target.words[-1:])
+    name, ending = "".join(column.words), target.last_word
     if any(name in (subject, f"{subject}{ending}") for subject in subjects):
         return True
     return not by_subject and column.words == target.words and name not in ("id", "key", "code", "name", "index")
@@ -104,5 +106,8 @@ def _named(columns: Sequence[Column], pattern: str) -> list[Column]:
 
 def _sql(column: Column) -> str:
     """Quoted only where it must be."""
-    plain = re.fullmatch(r"[a-z_][a-z0-9_]*", column.name) and column.name not in DuckDB.Generator.RESERVED_KEYWORDS
+    plain = (
+        re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", column.name)
+        and column.name.lower() not in DuckDB.Generator.RESERVED_KEYWORDS
+    )
     return column.name if plain and column.name.upper() not in DuckDB.Tokenizer.KEYWORDS else quoted(column.name)

@@ -4,14 +4,11 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
 
+from dqreport.api.table import Table
 from dqreport.errors import DqError
 from dqreport.sources.fields import NUMBERS, Field, Kind, folded
 from dqreport.sources.sql import quoted
-
-if TYPE_CHECKING:
-    from dqreport.api.table import Table
 
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 _PERSONAL = re.compile(
@@ -24,7 +21,7 @@ _IDENTIFIERS = {"id", "key", "code", "number", "no", "nr", "uuid", "guid", "sku"
 
 
 def words(name: str) -> list[str]:
-    """ "orderID" and "Order id" alike."""
+    """The same for orderID, order_id and Order id."""
     return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
@@ -32,27 +29,33 @@ def words(name: str) -> list[str]:
 class Column:
     name: str
     kind: Kind
+    leans: Kind  # of most values, where a few others make it text
+    masked: bool
     present: int
     distinct: int
+    emails: int
     low: float | None  # of a number, or of a text's length
     high: float | None
-    emails: int
-    masked: bool
+    fourth_highest: float | None
 
     @cached_property
     def words(self) -> list[str]:
         return words(self.name)
 
     @property
+    def last_word(self) -> str:
+        return "".join(self.words[-1:])
+
+    @property
     def is_identifier(self) -> bool:
-        return self.kind in ("integer", "text") and bool(self.words) and self.words[-1] in _IDENTIFIERS
+        return self.kind in ("integer", "text") and self.last_word in _IDENTIFIERS
 
 
 @dataclass(frozen=True)
 class Survey:
     name: str
     source: str
-    table: "Table"
+    table: Table
     rows: int
     columns: list[Column]
 
@@ -73,15 +76,15 @@ class Survey:
         about_people = found or _PEOPLE.search(self.name)
         return [c.name for c in self.columns if c.name in found or (about_people and c.words == ["name"])]
 
-    def values(self, column: Column) -> list[Any]:
+    def counts(self, column: Column) -> dict[str, int]:
         name = quoted(column.name)
-        found = self.table.query(f"select distinct {name} from this where {name} is not null").to_pandas()
-        return sorted(found.iloc[:, 0])
+        sql = f"select {name} as v, count(*) as n from this where {name} is not null group by 1"
+        return dict(sorted(self.table.query(sql).to_pandas().itertuples(index=False)))
 
 
-def survey(name: str, source: str, table: "Table", masked: Collection[str]) -> Survey:
+def survey(name: str, source: str, table: Table, masked: Collection[str]) -> Survey:
     """Measure every column in one pass."""
-    known = table.relation.settled().fields
+    known = table.relation().fields
     # SQL cannot tell apart names that differ only in case, so such columns get no checks.
     spellings = [folded(field.name) for field in known]
     fields = [field for field in known if field.name and spellings.count(folded(field.name)) == 1]
@@ -92,12 +95,10 @@ def survey(name: str, source: str, table: "Table", masked: Collection[str]) -> S
     if not rows:
         raise DqError("It has no rows to learn from.")
     hidden = {folded(name) for name in masked}
-    columns = [
-        Column(
-            field.name, field.kind, int(present), int(distinct), low, high, int(emails), folded(field.name) in hidden
-        )
-        for field, present, distinct, low, high, emails in zip(fields, *(figures[n::5] for n in range(5)), strict=True)
-    ]
+    columns = []
+    for field, present, distinct, emails, *sizes in zip(fields, *(figures[n::6] for n in range(6)), strict=True):
+        counts = int(present), int(distinct), int(emails)
+        columns.append(Column(field.name, field.kind, field.leans, folded(field.name) in hidden, *counts, *sizes))
     return Survey(name, source, table, int(rows), columns)
 
 
@@ -105,4 +106,5 @@ def _measures(field: Field) -> list[str]:
     name, is_text = quoted(field.name), field.kind == "text"
     size = name if field.kind in NUMBERS else f"length({name})" if is_text else "0"
     emails = f"count(case when contains({name}, '@') then nullif(regexp_matches({name}, '{EMAIL}'), false) end)"
-    return [f"count({name})", f"count(distinct {name})", f"min({size})", f"max({size})", emails if is_text else "0"]
+    sizes = f"min({size})", f"max({size})", f"list_min(max({size}, 4))"
+    return [f"count({name})", f"count(distinct {name})", emails if is_text else "0", *sizes]

@@ -11,6 +11,7 @@ import jinja2
 
 from dqreport.errors import DqError, UsageError, suggest
 from dqreport.history.remote import git
+from dqreport.project.datasets import Dataset
 from dqreport.project.settings import Project
 from dqreport.project.values import VARIABLE
 
@@ -53,8 +54,8 @@ def workflow_text(project: Project, crons: Sequence[str] = (), *, pages: bool = 
 
 def _schedules(project: Project, given: Sequence[str]) -> dict[str, list[str]]:
     """The tags of each cron line. A line with none runs every dataset, for the sake of those that have no tag."""
-    datasets = [*project.monitored.values()] or [project.settings.defaults]
-    tags = list(dict.fromkeys(tag for dataset in datasets if dataset for tag in dataset.tags))
+    datasets = [*project.monitored.values()] or [project.settings.defaults or Dataset()]
+    tags = list(dict.fromkeys(tag for dataset in datasets for tag in dataset.tags))
     crons = dict(_CRONS)
     for tag, _, cron in (entry.partition("=") for entry in given):
         crons[tag] = " ".join(cron.split())
@@ -67,6 +68,6 @@ def _schedules(project: Project, given: Sequence[str]) -> dict[str, list[str]]:
     schedules: dict[str, list[str]] = {}
     for tag in tags:
         schedules.setdefault(crons.get(tag) or next(spare), []).append(tag)
-    if not all(dataset and dataset.tags for dataset in datasets):
+    if not all(dataset.tags for dataset in datasets):
         schedules[next(spare)] = []
     return schedules
