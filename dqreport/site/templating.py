@@ -28,6 +28,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
+    environment.policies["json.dumps_kwargs"] = {"sort_keys": False}
     environment.filters.update(
         {f.__name__: f for f in (wording.moment, wording.span, wording.number, wording.shorten, status.label)}
     )

@@ -165,7 +165,8 @@ def _band(canvas: Canvas, scale: Scale, xs: list[float], lows: Values, highs: Va
 def _framed(title: str, body: str, margin: int = 0, legend: str = "") -> str:
     return (
         '<figure class="dq-chart" style="margin:10px 0;max-width:760px;font-size:12px;line-height:1.4">'
-        f'<figcaption style="font-weight:600;color:inherit;overflow-wrap:anywhere">{escape(title)}{legend}</figcaption>'
+        f'<figcaption style="font-size:1em;font-weight:600;color:inherit;overflow-wrap:anywhere">'
+        f"{escape(title)}{legend}</figcaption>"
         f'<div style="padding:4px 6px 0 {margin}px">{body}</div></figure>'
     )
 
