@@ -75,6 +75,8 @@ def _prepare(folder: Path) -> IPKernelApp:
         Path("/proc/self/oom_score_adj").write_text("500")
     warnings.formatwarning = _warning  # type: ignore[assignment]
     warnings.filterwarnings("ignore", "To exit: use")
+    # These speak to whoever keeps the code, who sees them in Jupyter, and not to a report's readers.
+    warnings.simplefilter("ignore", FutureWarning)
 
     config = Config({"HistoryManager": {"enabled": False}})
     parent = os.getppid() if os.name == "posix" else 0
