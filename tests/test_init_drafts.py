@@ -128,6 +128,15 @@ def test_any_file_gets_a_draft_that_passes():
         assert set(statuses(name)) == {"pass"}, code(name)
 
 
+def test_a_wide_file_and_a_choice_of_references():
+    codes = [{"code": f"K{n:03}"} for n in range(60)]
+    wide = [{f"c{n}": row + n for n in range(45)} | {"place": f"K{row % 50:03}"} for row in range(100)]
+    files = [write("wide.csv", wide), write("some.csv", codes[5:]), write("all.csv", codes), write("same.csv", codes)]
+    init(files, {}, [], pages=False)
+    assert 'dq.between("c44", 0, 300' in code("wide")
+    assert code("wide").count("dq.references") == 1 and 'dq.references("place", "all", "code")' in code("wide")
+
+
 def test_files_join_an_existing_project_and_nothing_is_overwritten():
     settings = "# Ours\ndefaults: {mask: [segment]}\ndatasets:\n  orders: {source: old.csv}  # keep\n"
     Path("dqreport.yml").write_text(settings)

@@ -73,6 +73,14 @@ def test_episodes_are_counted_on_one_issue(shop, github):
     assert seen.opened_at > seen.created_at
 
 
+def test_a_closed_issue_still_tells_of_the_failure(shop, github):
+    shop.run(check("fail")).sync()
+    shop.run(check("pass")).sync()
+    assert "3 rows fail" in github.issues()[0]["body"] and "✓ pass" in github.comments(1)[0]
+    shop.run(check("fail", failed=8, description="new")).sync()
+    assert "3 rows fail" not in github.issues()[0]["body"] and github.issues()[0]["title"] == "In orders: new"
+
+
 def test_a_pass_that_was_never_synced_still_unmutes(shop, github):
     shop.run(check("fail")).sync()
     github.api("PATCH", "/issues/1", state="closed", state_reason="not_planned")

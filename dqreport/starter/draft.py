@@ -37,9 +37,8 @@ class Draft:
 
 
 def drafts(surveys: Sequence[Survey]) -> list[Draft]:
-    keys = {survey.name: row_rules.key(survey) for survey in surveys}
-    references = row_rules.references(surveys, keys)
-    return [_draft(survey, [keys[survey.name], *references[survey.name]]) for survey in surveys]
+    keys = [(survey, row_rules.key(survey)) for survey in surveys]
+    return [_draft(survey, [key, *row_rules.references(survey, keys)]) for survey, key in keys]
 
 
 def _draft(survey: Survey, links: list[Proposal]) -> Draft:

@@ -1,8 +1,8 @@
 """Guesses about keys, about how a row's columns agree, and about references between files."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from itertools import combinations, islice, pairwise, permutations
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, pairwise
 from math import prod
 
 from sqlglot.dialects import DuckDB
@@ -24,7 +24,6 @@ _PARTS = {"quantity": "quantity|qty|units", "price": "price", "net": "net|subtot
 _TOTAL = "total|amount|revenue|gross"
 _SAME_THING = {"user", "customer", "client", "member"}
 _MOST_TRIES = 12
-MOST_REFERENCES = 50
 
 
 def key(survey: Survey) -> Proposal:
@@ -70,25 +69,33 @@ def guards(survey: Survey) -> Iterator[Proposal]:
                 )
 
 
-def references(surveys: Sequence[Survey], keys: Mapping[str, Proposal]) -> dict[str, list[Proposal]]:
-    """Numbers must be named after what they refer to, because any small ones are found among a table's ids."""
-    found: dict[str, list[Proposal]] = {survey.name: [] for survey in surveys}
-    for survey, other in permutations(surveys, 2):
-        # Files with the same columns are parts of one table.
-        if len(keys[other.name].args) != 1 or [c.name for c in survey.columns] == [c.name for c in other.columns]:
-            continue
-        target = next(c for c in other.columns if c.name == keys[other.name].args[0])
-        for column in survey.columns:
-            if column.kind != target.kind or column.kind in TIMES or not column.present:
-                continue
-            named = _refers(column, other, target) and not _refers(column, survey, column, by_subject=True)
-            fits = (
-                column.kind == "text" and 3 <= column.distinct <= target.distinct and column.distinct < column.present
-            )
-            if named or (fits and (column.low or 0) >= (target.low or 0) and (column.high or 0) <= (target.high or 0)):
-                proposal = Proposal("references", (column.name, other, target.name), expected=True)
-                found[survey.name].insert(0 if named else len(found[survey.name]), proposal)
-    return {name: listed[:MOST_REFERENCES] for name, listed in found.items()}
+def references(survey: Survey, keys: Sequence[tuple[Survey, Proposal]]) -> list[Proposal]:
+    """For each column, the other file's key that the most of its values are found in."""
+    names = [column.name for column in survey.columns]
+    # Files with the same columns are parts of one table.
+    others = [(other, key) for other, key in keys if [column.name for column in other.columns] != names]
+    targets = [(other, column) for other, key in others for column in other.columns if key.args == (column.name,)]
+    guesses = []
+    for column in survey.columns:
+        alike = [
+            (other, target) for other, target in targets if column.kind == target.kind and column.kind not in TIMES
+        ]
+        own = _refers(column, survey, column, by_subject=True)
+        named = [pair for pair in alike if not own and _refers(column, *pair)]
+        for other, target in (named or [pair for pair in alike if _could_be_among(column, pair[1])])[:_MOST_TRIES]:
+            guesses.append(Proposal("references", (column.name, other, target.name), expected=True))
+    best: dict[str, Proposal] = {}
+    for guess, result in sorted(tried(survey, guesses), key=lambda pair: pair[1].failed or 0):
+        if result.tested:
+            best.setdefault(guess.args[0], guess)
+    return list(best.values())
+
+
+def _could_be_among(column: Column, target: Column) -> bool:
+    """Only text can tell: any small numbers are found among a table's ids."""
+    lengths = [length or 0 for length in (target.low, column.low, column.high, target.high)]
+    repeats = 3 <= column.distinct <= target.distinct and column.distinct < column.present
+    return column.kind == "text" and repeats and lengths == sorted(lengths)
 
 
 def _refers(column: Column, other: Survey, target: Column, *, by_subject: bool = False) -> bool:

@@ -1,7 +1,8 @@
 """What a file's columns hold, and what their names suggest."""
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -17,6 +18,8 @@ _PERSONAL = re.compile(
     r"iban|card number|ip|salary|password|secret|token|api key|diagnosis)\b"
 )
 _PEOPLE = re.compile("customer|client|user|member|employee|staff|patient|student|people|person|contact|passenger")
+# Each count of distinct values has a hash table of its own.
+_COLUMNS_A_PASS = 20
 _IDENTIFIERS = {"id", "key", "code", "number", "no", "nr", "uuid", "guid", "sku", "ref", "index"}
 
 
@@ -83,23 +86,25 @@ class Survey:
 
 
 def survey(name: str, source: str, table: Table, masked: Collection[str]) -> Survey:
-    """Measure every column in one pass."""
+    if not (rows := len(table)):
+        raise DqError("It has no rows to learn from.")
     known = table.relation().fields
     # SQL cannot tell apart names that differ only in case, so such columns get no checks.
-    spellings = [folded(field.name) for field in known]
-    fields = [field for field in known if field.name and spellings.count(folded(field.name)) == 1]
-    measures = ["count(*)", *(measure for field in fields for measure in _measures(field))]
+    spellings = Counter(folded(field.name) for field in known)
+    fields = [field for field in known if field.name and spellings[folded(field.name)] == 1]
+    hidden = {folded(name) for name in masked}
+    batches = (fields[start : start + _COLUMNS_A_PASS] for start in range(0, len(fields), _COLUMNS_A_PASS))
+    return Survey(name, source, table, rows, [column for batch in batches for column in _columns(table, batch, hidden)])
+
+
+def _columns(table: Table, fields: Sequence[Field], hidden: Collection[str]) -> Iterator[Column]:
+    measures = [measure for field in fields for measure in _measures(field)]
     listed = ", ".join(f"cast({measure} as double) as m{n}" for n, measure in enumerate(measures))
     found = table.query(f"select {listed} from this").to_pandas().iloc[0]
-    rows, *figures = found.astype(object).where(found.notna(), None)
-    if not rows:
-        raise DqError("It has no rows to learn from.")
-    hidden = {folded(name) for name in masked}
-    columns = []
-    for field, present, distinct, emails, *sizes in zip(fields, *(figures[n::6] for n in range(6)), strict=True):
+    figures = found.astype(object).where(found.notna(), None).to_numpy().reshape(len(fields), -1)
+    for field, (present, distinct, emails, *sizes) in zip(fields, figures, strict=True):
         counts = int(present), int(distinct), int(emails)
-        columns.append(Column(field.name, field.kind, field.leans, folded(field.name) in hidden, *counts, *sizes))
-    return Survey(name, source, table, int(rows), columns)
+        yield Column(field.name, field.kind, field.leans, folded(field.name) in hidden, *counts, *sizes)
 
 
 def _measures(field: Field) -> list[str]:

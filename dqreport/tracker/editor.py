@@ -82,25 +82,27 @@ class Editor:
         check = self.standing.checks[issue.key]
         draft = self.draft(issue.key, issue.marker, reopen=verb == "reopen")
         marker, fields = draft.marker, dict(_STATES.get(verb, {}))
-        if check.status in PROBLEMS and digest(issue.raw["title"]) == issue.marker.title:
-            fields["title"] = draft.title
-        else:
-            marker = replace(marker, title=issue.marker.title)
         if verb in ("reopen", "regrade"):
             self.board.set_severity(issue, check.status)
         if verb in _NEWS:
-            self._comment(
-                issue, texts.comment(_NEWS[verb], check, self.standing.runs[issue.key[0]].as_of), check.status
-            )
+            at = self.standing.runs[issue.key[0]].as_of
+            self._comment(issue, texts.comment(_NEWS[verb], check, at), check.status)
+        if check.status == "pass":
+            # The text goes on telling what the failure was.
+            body = issue.body_marked(marker)
+        elif digest(issue.raw["title"]) == issue.marker.title:
+            body, fields["title"] = issue.body_with(marker, draft.text), draft.title
+        else:
+            body = issue.body_with(replace(marker, title=issue.marker.title), draft.text)
         # The marker is written last: until then, the next run finds the same work to do.
-        self.board.edit(issue, fields | {"body": issue.body_with(marker, draft.text)})
+        self.board.edit(issue, fields | {"body": body})
 
     def dismiss(self, issue: Tracked, status: str, why: str) -> None:
-        """Close an issue whose check did not pass, and leave its text as it is."""
+        """Close an issue whose check did not pass."""
         self._comment(issue, why, status)
         run = self.standing.runs.get(issue.key[0])
         marker = replace(issue.marker, status=status, run=run.key if run else issue.marker.run, written_at=now())
-        self.board.edit(issue, _DISMISSED | {"body": issue.before + section(marker, issue.text) + issue.after})
+        self.board.edit(issue, _DISMISSED | {"body": issue.body_marked(marker)})
 
     def _comment(self, issue: Tracked, text: str, status: str) -> None:
         try:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from pydantic import AwareDatetime, TypeAdapter
@@ -79,6 +79,11 @@ class Tracked:
     @property
     def assignees(self) -> list[str]:
         return [user["login"] for user in self.raw.get("assignees") or ()]
+
+    def body_marked(self, marker: Marker) -> str:
+        """The body with a new marker, and its text as it is."""
+        marker = replace(marker, title=self.marker.title, text=self.marker.text)
+        return f"{self.before}{section(marker, self.text)}{self.after}"
 
     def body_with(self, marker: Marker, text: str) -> str:
         """The body with dqreport's part replaced. If a person wrote inside that part, their version is kept below."""
