@@ -10,6 +10,8 @@ _EXPORTS = {
     "api.table": ("table", "Table"),
     "api.results": ("Results", "Result"),
     "api.history": ("load_history",),
+    "api.diff": ("diff", "Diff"),
+    "checks.compared": ("same_as", "only_changed", "only_fell", "only_rose"),
     "checks.operands": ("col",),
     "checks.values": (
         *("not_null", "null", "between", "outside", "gt", "ge", "lt", "le", "eq", "ne"),

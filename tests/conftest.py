@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.engines", "tests.services"]
 
 
 @pytest.fixture(autouse=True)

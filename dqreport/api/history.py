@@ -22,7 +22,7 @@ def load_history(dataset: str | None = None) -> pd.DataFrame:
         [*(getattr(run, name) for name in _OF_RUN), *(getattr(check, name, None) for name in _OF_CHECK)]
         for name in ([dataset] if dataset else known)
         for run in reversed(list(past_runs(store, name)))
-        for check in run.checks or [run]
+        for check in run.checks or (None,)
     ]
     if store.damaged:
         raise DqError("\n".join(map(str, store.damaged.values())))

@@ -11,6 +11,12 @@ def preload() -> None:
 
     for name in dqreport.__all__:
         getattr(dqreport, name)
-    for module in ("pyarrow.dataset", "pyarrow.parquet", "dqreport.views.results", "dqreport.measures.band"):
+    for module in (
+        "pyarrow.dataset",
+        "narwhals",
+        "pyarrow.parquet",
+        "dqreport.views.results",
+        "dqreport.measures.band",
+    ):
         import_module(module)
     sqlglot.parse_one("SELECT 1", read="duckdb").sql("duckdb")

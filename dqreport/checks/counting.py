@@ -14,6 +14,8 @@ from dqreport.sources.fields import TIMES
 from dqreport.sources.relation import PLURAL, Operand, Relation
 from dqreport.sources.sql import FALSE, Sql, all_of, any_of, count_where, everything, named, select
 
+_WITHIN = ", within the threshold"
+
 
 @dataclass(frozen=True)
 class Test:
@@ -72,7 +74,7 @@ def _judge(scope: Scope, values: dict[str, Values], strays: Sequence[Operand]) -
     judged = {group: _judge_counts(scope, *each) for group, each in counts.items()}
     if scope.by_fields and tested:
         status = worst_group(judged)
-        summary += f"; {tally(judged)}" if status != "pass" else ""
+        summary = summary if status == "pass" else f"{summary.removesuffix(_WITHIN)}; {tally(judged)}"
     for index, operand in enumerate(strays):
         if found := sum(values[f"strays {index}"].values()):
             hint = " (date_format says how they are spelt)" * (operand.kind in TIMES and found == tested)
@@ -93,4 +95,4 @@ def _judge_counts(scope: Scope, tested: int, failed: int, missing: int) -> tuple
 
     status: Status = "fail" if trips(fail_at) else "warn" if trips(options.warn_at) else "pass"
     summary = f"{failed:,} of {count(tested, 'row')} fail{'s' * (failed == 1)} ({share(failed, tested)})"
-    return status, summary + ", within the threshold" * (status == "pass")
+    return status, summary + _WITHIN * (status == "pass")

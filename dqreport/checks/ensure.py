@@ -17,7 +17,7 @@ from dqreport.measures.scan import Measure, Values, plain
 from dqreport.records.wording import number
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import column, count_where, sql
-from dqreport.sources.user_sql import columns_in, parse, selects_one_aggregate
+from dqreport.sources.statements import columns_in, parse, selects_one_aggregate
 
 What = str | Callable[..., Any]
 

@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def custom(
+def custom(  # type: ignore[misc]
     name: str,
     function: Callable[["pd.DataFrame"], Any],
     columns: str | Sequence[str] = (),
-    **options: Unpack[RowOptions],  # type: ignore[misc]
+    **options: Unpack[RowOptions],
 ) -> Check:
     """A function of the rows in scope, as a pandas frame of `columns` or of all.
 

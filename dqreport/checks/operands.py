@@ -81,7 +81,7 @@ def _common_kind(fields: Sequence[Field], constants: Sequence[Any], ordering: bo
     if len(kinds - {"text"}) > 1 or (len(kinds) > 1 and fields[0].kind == "text" and not ordering):
         raise DqError(f"The values for '{fields[0].name}' are of several types. Give them all as one.")
     wanted = [*(kinds - {"text"}), *(each.leans if ordering else each.kind for each in fields)]
-    kind = next((family(each) for each in wanted if each != "text"), "text")
+    kind: Kind = next((family(each) for each in wanted if each != "text"), "text")
     if kind == "text" and ordering and constants and all(map(_read_time, constants)):
         return "timestamp"
     return kind

@@ -154,7 +154,7 @@ def _in_sql(check: pa.Check, name: str) -> Check | None:
     if not built_in or not check.ignore_na or check.groupby:
         return None
     try:
-        return _IN_SQL[str(check.name)](name, **check.statistics)
+        return _IN_SQL[str(check.name)](name, **(check.statistics or {}))
     except (UsageError, TypeError):
         return None
 

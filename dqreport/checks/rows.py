@@ -10,9 +10,10 @@ from dqreport.checks.counting import Test, row_check, widened
 from dqreport.checks.options import RowOptions, names, require_text
 from dqreport.errors import DqError
 from dqreport.measures.duplicates import duplicated_rows
+from dqreport.sources.coercion import is_condition
 from dqreport.sources.fields import Field
 from dqreport.sources.sql import FALSE, all_of, any_of, column, count_where, is_null, negated, sql
-from dqreport.sources.user_sql import columns_in, is_condition
+from dqreport.sources.statements import columns_in
 
 
 def unique(*columns: str, **options: Unpack[RowOptions]) -> Check:

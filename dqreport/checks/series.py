@@ -10,8 +10,8 @@ from dqreport.errors import DqError
 from dqreport.measures.periods import Periods
 from dqreport.measures.scan import Group, Measure, Values
 from dqreport.records.wording import count
-from dqreport.sources.sql import FALSE, Sql, all_of, any_of, count_where
-from dqreport.sources.user_sql import aggregates_in
+from dqreport.sources.sql import FALSE, Sql, all_of, any_of, count_where, sql
+from dqreport.sources.statements import aggregates_in
 
 MOST_CELLS = 20_000_000  # groups times periods
 
@@ -50,7 +50,9 @@ class Series:
         if every == "hour" and time.kind == "date":
             raise DqError(f"'{over}' holds days, so it has no hours.")
         periods = Periods.until(until, every, relation.timezone, time)
-        return Series(periods, metric_measures(scope, metric, periods.index(relation, time), stray=time.stray))
+        measures = metric_measures(scope, metric, periods.index(relation, time), stray=time.stray)
+        newer = sql("$time >= $end", time=time.value, end=relation.literal(periods.bounds[-1], time))
+        return Series(periods, measures | {"newer": Measure(count_where(all_of([scope.where, newer])), relation)})
 
     def by_group(self, values: dict[str, Values]) -> dict[Group, dict[int, Any]]:
         """Each group's values by period, for the periods that have rows."""

@@ -13,7 +13,7 @@ from dqreport.measures.periods import check_unit
 from dqreport.measures.scan import Values
 from dqreport.project.values import parse_duration
 from dqreport.records.wording import count, number
-from dqreport.sources.user_sql import columns_in
+from dqreport.sources.statements import columns_in
 
 
 def unchanged(
@@ -42,7 +42,7 @@ def _judge(scope: Scope, series: Series, values: dict[str, Values]) -> Verdict:
     keys = [str(int(bound.timestamp() // 3600)) for bound in periods.bounds]
     current = {scope.token(g): {keys[i]: _storable(v) for i, v in own.items() if v != 0} for g, own in found.items()}
     baseline = scope.baseline()
-    state = {"zone": scope.relation.timezone, "from": keys[0], "until": keys[-1], "values": current}
+    state: dict[str, Any] = {"zone": scope.relation.timezone, "from": keys[0], "until": keys[-1], "values": current}
     if baseline is None and not found:
         return Verdict(*nothing_to_test(scope, f"no closed {periods.every} has rows"), lines=())
     if baseline is None and not scope.accepting:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from itertools import islice, pairwise
 from statistics import median
@@ -17,12 +18,13 @@ from dqreport.measures.periods import check_unit
 from dqreport.measures.scan import Group, Values
 from dqreport.records.status import Status
 from dqreport.records.wording import count, number
-from dqreport.sources.user_sql import columns_in
+from dqreport.sources.statements import columns_in
 
 if TYPE_CHECKING:
     from dqreport.measures.band import Array
 
 PAST_RUNS = 400
+_SILENCE = {"hour": 72, "day": 6, "week": 6, "month": 6}  # the most empty periods that a cycle can explain
 _CYCLES = {"hour": (24, 168), "day": (7,), "week": (), "month": (12,)}
 
 
@@ -75,8 +77,8 @@ class _Judge:
     def periods(self, series: Series, values: dict[str, Values]) -> Verdict:
         found, periods = series.by_group(values), series.periods
         if not found:
-            if any(values["value"].values()) and not self.scope.check.options.where:
-                return Verdict("no_data", f"No complete {periods.every} has rows yet", lines=())
+            if values["newer"][()]:
+                return Verdict("no_data", f"No {periods.every} with rows is complete yet", lines=())
             return Verdict(*nothing_to_test(self.scope, f"no complete {periods.every} has rows"), lines=())
         first = min(min(own) for own in found.values())
         table = _table(list(found.values()), first, len(periods))
@@ -86,9 +88,15 @@ class _Judge:
         labels = {group: self.scope.label(group) for group in found}
         memory = {"until": ends[-1].isoformat()}
         starts = periods.bounds[first:-1]
-        return self._verdict(
+        verdict = self._verdict(
             labels, table, starts, _CYCLES[periods.every], max(new, 1), lambda i: f" {periods.label(first + i)}", memory
         )
+        # Any lasting level is learnt in time, but a table that has gone silent must not turn green.
+        last = max(max(own) for own in found.values())
+        if verdict.status == "pass" and len(periods) - 1 - last > _SILENCE[periods.every]:
+            status, summary = nothing_to_test(self.scope, f"the last rows were {periods.label(last)}")
+            return replace(verdict, status=status, summary=summary)
+        return verdict
 
     def runs(self, values: dict[str, Values]) -> Verdict:
         scope = self.scope
@@ -186,6 +194,5 @@ def _figure(value: float) -> float | None:
 
 def _cycles_of(times: Sequence[datetime]) -> Sequence[int]:
     """Runs that come about every hour or day have that unit's cycles."""
-    gap = median(later - earlier for earlier, later in pairwise(times)) if len(times) > 1 else timedelta(0)
-    hours = gap / timedelta(hours=1)
+    hours = median([(later - earlier) / timedelta(hours=1) for earlier, later in pairwise(times)] or [0])
     return _CYCLES["hour"] if 0.8 < hours < 1.2 else _CYCLES["day"] if 20 < hours < 28 else ()

@@ -148,7 +148,7 @@ def compared(
 
     def test(scope: Scope) -> Test:
         operands, values = aligned(scope.relation, column, bounds, ordering=ordering)
-        return holds(sql(condition, **dict(zip("xab", values, strict=False))), operands)
+        return holds(sql(condition, x=values[0], a=values[1], b=values[-1]), operands)
 
     others = [each.name for each in bounds if isinstance(each, Column)]
     return row_check(

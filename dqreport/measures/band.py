@@ -3,9 +3,9 @@
 Series are the rows of one array, so ten thousand groups cost little more than one.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,8 @@ _RECENT = 14  # periods that give the level and its slope
 _CYCLES = 4  # past cycles that give a period's place in the cycle
 _ERRORS = 56  # past errors that give the band's width
 _WIDTH = 4.5  # in robust standard deviations of those errors
-_TRIVIAL = 0.05  # a change of this share is never unusual
+_TRIVIAL = 0.08  # a change of this share is never unusual
+_SLACK = 1e-9
 
 
 @dataclass(frozen=True)
@@ -32,75 +33,100 @@ class Band:
 
 def bands(values: Array, cycles: Sequence[int], sensitivity: float = 1, direction: str = "both") -> Band:
     """`values` has a row for each series. NaN is a period without a value."""
-    groups, length = values.shape
-    expected, width = np.full((2, groups, length), np.nan)
-    odd = np.zeros((groups, length), bool)
-    errors = np.full((1 + len(cycles), groups, length), np.nan)
-    seen = np.cumsum(np.isfinite(values), axis=1)
+    with np.errstate(all="ignore"):
+        expected, reach = _forecast(values, cycles, sensitivity)
+    never_negative = np.roll(np.logical_and.accumulate(~(values < 0), axis=1), 1, axis=1)
+    floor, nowhere = np.where(never_negative, 0, -np.inf), np.full_like(expected, np.nan)
+    low = np.maximum(expected - reach, floor) if direction != "up" else nowhere
+    high = np.maximum(expected + reach, floor) if direction != "down" else nowhere
+    return Band(np.maximum(expected, floor), low, high, (values < low - _SLACK) | (values > high + _SLACK))
+
+
+def _forecast(values: Array, cycles: Sequence[int], sensitivity: float) -> tuple[Array, Array]:
+    """Each period's expected value, and how far from it is still usual."""
+    values = np.where(np.isfinite(values), values, np.nan)
+    expected, reach = np.full((2, *values.shape), np.nan)
+    errors, ordinary_errors = np.full((2, 1 + len(cycles), *values.shape), np.nan)
+    ordinary = values.copy()  # with incidents taken out
+    odd = np.zeros(values.shape, bool)
+    seen = np.cumsum(~np.isnan(values), axis=1)
     whole = np.logical_and.accumulate(np.isnan(values) | (values == np.round(values)), axis=1)
-    normal = values.copy()  # with incidents taken out
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        for now in range(1, length):
-            past = normal[:, :now]
-            guesses = np.stack([_along_trend(past), *(_in_cycle(past, cycle) for cycle in cycles)])
-            errors[:, :, now] = values[:, now] - guesses
-            if now < LEAST_HISTORY:
-                continue
-            guess, spread = _best(guesses, errors[:, :, max(0, now - _ERRORS) : now], past, cycles)
-            reach = np.maximum(_WIDTH * spread, _TRIVIAL * np.abs(guess)) / sensitivity
-            # Of a count that is always 3, 4 is no news; of a flag that is always 0, 1 is.
-            reach = np.maximum(reach, whole[:, now - 1] * np.minimum(np.sqrt(np.abs(guess)), np.abs(guess) / 2))
-            known = seen[:, now - 1] >= LEAST_HISTORY
-            expected[:, now], width[:, now] = np.where(known, guess, np.nan), reach
-            odd[:, now] = np.abs(values[:, now] - expected[:, now]) > reach * (1 + 1e-9) + 1e-12
-            lasting = odd[:, max(0, now - _RECENT) : now + 1].sum(axis=1) > _RECENT // 2
-            normal[:, now] = np.where(odd[:, now] & ~lasting, np.nan, values[:, now])
-            errors[:, odd[:, now], now] = np.nan
-            if lasting.any():
-                start = max(0, now - _RECENT)
-                normal[lasting, start:now] = values[lasting, start:now]
-    never_negative = np.logical_and.accumulate(~(values < 0), axis=1)
-    floor = np.where(np.roll(never_negative, 1, axis=1), 0, -np.inf)
-    low = np.maximum(expected - width, floor) if direction != "up" else np.full_like(expected, np.nan)
-    high = expected + width if direction != "down" else np.full_like(expected, np.nan)
-    slack = 1e-9 * width + 1e-12
-    return Band(np.maximum(expected, floor), low, high, (values < low - slack) | (values > high + slack))
+    least = 24 if 24 in cycles else LEAST_HISTORY
+    for now in range(1, values.shape[1]):
+        past, window, recent = ordinary[:, :now], slice(max(0, now - _ERRORS), now), slice(max(0, now - _RECENT), now)
+        guesses = np.stack([_along_trend(past), *(_in_cycle(past, values, cycle) for cycle in cycles)])
+        errors[..., now] = ordinary_errors[..., now] = np.abs(values[:, now] - guesses)
+        if now < least:
+            continue
+        guess, spread = _best(guesses, errors[..., window], ordinary_errors[..., window])
+        if cycles and now >= 5 * cycles[0]:
+            # Some places in a cycle, such as Saturdays, are harder to foresee than others.
+            alike = np.fmin.reduce(errors[..., now - cycles[0] :: -cycles[0]][..., :5], axis=0)
+            spread = np.fmax(spread, _quantile(alike, 0.5))
+        size = np.abs(guess)
+        # Counts vary by chance, and the more so the smaller they are. Half of what was expected is never chance.
+        by_chance = whole[:, now - 1] * np.minimum(np.sqrt(size), size / 2)
+        reach[:, now] = np.maximum(np.maximum(_WIDTH * spread, _TRIVIAL * size), by_chance) / sensitivity
+        known = seen[:, now - 1] >= least
+        expected[:, now] = np.where(known, guess, np.nan)
+        odd[:, now] = np.abs(values[:, now] - expected[:, now]) > reach[:, now] + _SLACK
+        _allow_for_a_new_cycle(now, values, odd, expected, reach, seen, cycles)
+        ordinary[odd[:, now], now] = np.nan
+        ordinary_errors[..., now][odd[:, now] & (errors[..., now] > reach[:, now])] = np.nan
+        # What is odd more often than not is the new level, or the new spread.
+        lasting = odd[:, now] & (odd[:, recent].sum(axis=1) >= _RECENT // 2)
+        ordinary[lasting, recent.start : now + 1] = values[lasting, recent.start : now + 1]
+        ordinary_errors[:, lasting, now] = errors[:, lasting, now]
+    return expected, reach
 
 
-def _best(guesses: Array, errors: Array, past: Array, cycles: Sequence[int]) -> tuple[Array, Array]:
-    """The guess of the method that has erred least, and the spread of its errors."""
-    sizes = np.abs(errors)
-    counts = np.isfinite(sizes).sum(axis=-1)
-    typical, large = _quantile(sizes, 0.5), _quantile(sizes, 0.8)
-    spread = np.maximum(typical / 0.674, large / 1.282) * (1 + 2 / np.maximum(counts, 1))
-    usable = np.isfinite(guesses) & (counts >= 3)
-    choice = np.argmin(np.where(usable, spread, np.inf), axis=0)[None]
-    return np.take_along_axis(guesses, choice, 0)[0], np.take_along_axis(spread, choice, 0)[0]
+def _allow_for_a_new_cycle(
+    now: int, values: Array, odd: NDArray[np.bool_], expected: Array, reach: Array, seen: Any, cycles: Sequence[int]
+) -> None:
+    """In the second cycle, what repeats the first may be the cycle itself, so it is not judged."""
+    for cycle in (cycle for cycle in cycles if cycle <= now):
+        repeats = np.abs(values[:, now] - values[:, now - cycle]) <= reach[:, now]
+        unsure = odd[:, now] & repeats & (seen[:, now - 1] < 2 * cycle)
+        odd[unsure, now], expected[unsure, now] = False, np.nan
+
+
+def _best(guesses: Array, errors: Array, ordinary_errors: Array) -> tuple[Array, Array]:
+    """The guess of the method that has erred least, and the spread of its errors outside incidents."""
+    counts = (~np.isnan(ordinary_errors)).sum(axis=-1)
+    usable = ~np.isnan(guesses) & (counts >= 3)
+    # Methods are compared on the periods that all of them guessed, incidents too: those may be a cycle.
+    shared = (~np.isnan(errors) | ~usable[..., None]).all(axis=0)
+    choice = np.argmin(np.where(usable, np.where(shared, errors, 0).sum(axis=-1), np.inf), axis=0)[None]
+    chosen = np.take_along_axis(ordinary_errors, choice[..., None], 0)[0]
+    spread = np.maximum(_quantile(chosen, 0.5) / 0.674, _quantile(chosen, 0.8) / 1.282)
+    few = 1 + 3 / np.maximum(np.take_along_axis(counts, choice, 0)[0], 1)
+    return np.take_along_axis(guesses, choice, 0)[0], np.nan_to_num(spread) * few
 
 
 def _along_trend(past: Array) -> Array:
     recent = past[:, -_RECENT:]
     half = recent.shape[1] // 2
-    slope = (
-        np.nan_to_num(_quantile(recent[:, -half:] - recent[:, -2 * half : -half], 0.5) / half)
-        if half > 1
-        else np.zeros(len(past))
-    )
+    steps = (recent[:, -half:] - recent[:, -2 * half : -half]) / half if half > 1 else np.zeros((len(past), 1))
+    slope = np.nan_to_num(_quantile(steps, 0.5))
     return _quantile(recent + slope[:, None] * np.arange(recent.shape[1], 0, -1), 0.5)
 
 
-def _in_cycle(past: Array, cycle: int) -> Array:
+def _in_cycle(past: Array, values: Array, cycle: int) -> Array:
+    """The median of this place in the last cycles, each scaled by how the series has grown since."""
     now = past.shape[1]
     lags = np.arange(1, min(_CYCLES, now // cycle) + 1) * cycle
     if not len(lags):
         return np.full(len(past), np.nan)
-    span = min(7, now - lags[0])
-    guesses = []
-    for lag in lags:
-        reach = min(span, now - lag)
-        growth = _quantile(past[:, now - reach :] / past[:, now - lag - reach : now - lag], 0.5) if reach > 2 else 1
-        guesses.append(past[:, now - lag] * np.where(np.isfinite(growth), growth, 1))
-    return _quantile(np.stack(guesses, axis=-1), 0.5)
+    then = now - lags[:, None] - np.arange(1, 8)
+    ratios = np.where(
+        then >= 0, past[:, np.maximum(now - np.arange(1, 8), 0)][:, None] / past[:, np.maximum(then, 0)], np.nan
+    )
+    ratios[~np.isfinite(ratios) | (ratios <= 0)] = np.nan
+    growth = np.where((~np.isnan(ratios)).sum(axis=-1) >= 3, _quantile(ratios, 0.5), 1)
+    # What was odd at this place in most cycles is no incident.
+    earlier, raw = past[:, now - lags], values[:, now - lags]
+    habit = np.isnan(earlier).sum(axis=1, keepdims=True) * 2 > len(lags)
+    return _quantile(np.where(habit, raw, earlier) * growth, 0.5)
 
 
 def _quantile(values: Array, share: float) -> Array:

@@ -55,7 +55,9 @@ def profile(relation: Relation, fields: Sequence[Field] | None = None) -> list[C
     profiles = []
     for index, field in enumerate(fields):
         distinct, top = top_values(relation, field, TOP)
-        own = {label: found.get(f"{label} {index}") for label in ("missing", "min", "max", "mean", "median")}
+        own: dict[str, Any] = {
+            label: found.get(f"{label} {index}") for label in ("missing", "min", "max", "mean", "median")
+        }
         if index in ranged and f"median {index}" not in found:
             own["median"] = _median_by_sorting(relation, field)
         profiles.append(

@@ -18,7 +18,7 @@ _TYPE_NAMES: dict[Kind, str] = {
     "integer": r"u?(tiny|small|medium|big|huge)?int(eger)?\d*( unsigned)?|long|short|year",
     "float": r"float\d*|double( precision)?|real",
     "decimal": r"decimal\d*|(big)?numeric|number",
-    "text": r"text|str(ing( collate .*)?)?|n?(var)?char\d?|character( varying)?|bpchar|citext|enum|category|uuid|name|clob",
+    "text": r"(ci)?text|str(ing( collate .*)?)?|(n?var|n|bp)?char\d?|character( varying)?|enum|category|uuid|name|clob",
     "boolean": r"bool(ean)?",
     "date": r"date(32|64)?",
     "timestamp": r"(timestamp|datetime)\w*( with(out)? time zone)?",

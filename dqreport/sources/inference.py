@@ -1,6 +1,6 @@
 """Works out what the text columns of a file hold. First rows suggest it; only the whole file settles it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from dqreport.project.datasets import TableOptions
@@ -9,6 +9,7 @@ from dqreport.sources.fields import TIMES, Field, family
 from dqreport.sources.spelling import Spelling
 from dqreport.sources.sql import quoted, string
 
+QUOTED = "quoted text"  # the type of a column whose file says that it is no number, but has no type for times
 FIRST_ROWS = 300
 _LEANS_FROM = 0.25  # a text column with this share of numbers, or of times, is ordered as them
 _DAY_FIRST = {"%d/%m/%Y": "%m/%d/%Y", "%d-%m-%Y": "%m-%d-%Y", "%d/%m/%y": "%m/%d/%y", "%d-%m-%y": "%m-%d-%y"}
@@ -50,10 +51,8 @@ class Survey:
         self.findings: dict[str, Finding] = {}
         if fields:
             listed = ", ".join(quoted(field.key) for field in fields)
-            self._learn(
-                fields,
-                f"SELECT unnest([{listed}]) AS v, unnest(range({len(fields)})) AS c FROM (FROM {view.name} LIMIT {FIRST_ROWS})",
-            )  # noqa: E501
+            first = f"(FROM {view.name} LIMIT {FIRST_ROWS})"
+            self._learn(fields, f"SELECT unnest([{listed}]) AS v, unnest(range({len(fields)})) AS c FROM {first}")
 
     def settle(self) -> None:
         """Test the findings on every row, and learn from the values that break them until none does."""
@@ -72,10 +71,8 @@ class Survey:
 
     def _learn(self, fields: Sequence[Field], values: str) -> None:
         """Count how many of the values `v`, of the column numbered `c`, each candidate can read."""
-        counts = [
-            f"sum(CASE WHEN {_hint(each)} THEN CASE WHEN {each.parse('v')} IS NOT NULL THEN n END END)"
-            for each in self._candidates
-        ]  # noqa: E501
+        readable = (f"CASE WHEN {_hint(each)} THEN {each.parse('v')} END IS NOT NULL" for each in self._candidates)
+        counts = [f"sum(CASE WHEN {each} THEN n END)" for each in readable]
         distinct = f"SELECT c, v, count(*) AS n FROM ({values}) WHERE v IS NOT NULL GROUP BY ALL"
         for index, *found in local().execute(f"SELECT c, sum(n), {', '.join(counts)} FROM ({distinct}) GROUP BY c"):
             key = fields[index].key
@@ -95,8 +92,9 @@ class Survey:
 
     def _finding(self, field: Field, mark: str | None) -> Finding:
         seen, *counts = self._fits[field.key]
-        allowed: Callable[[Spelling], bool] = lambda each: field.type != "JSON STRING" or each.kind in TIMES  # noqa: E731
-        fits = {each: n for each, n in zip(self._candidates, counts, strict=True) if allowed(each)}
+        times_only = field.type == QUOTED
+        listed = zip(self._candidates, counts, strict=True)
+        fits = {each: n for each, n in listed if not times_only or each.kind in TIMES}
         most = max(fits.values())
         if not seen or most < seen * _LEANS_FROM:
             return Finding(empty=not seen)

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.errors import SqlglotError
 
 from dqreport.errors import UsageError
 from dqreport.project.datasets import Connection, TableOptions
@@ -18,9 +17,10 @@ from dqreport.sources.files.read import read_files
 from dqreport.sources.frames import from_frame, is_frame
 from dqreport.sources.masks import masked_outputs, with_masks
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import Sql, all_of, any_of, is_null, sql
+from dqreport.sources.sql import Sql, all_of, any_of, is_null, name, sql
+from dqreport.sources.statements import AS_OF, parse
 from dqreport.sources.typed import with_kinds
-from dqreport.sources.user_sql import AS_OF, Binder, Lookup, parse
+from dqreport.sources.user_sql import Binder, Lookup
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Source:
         return with_kinds(Relation(engine, source, tuple(fields), sql_dialect=self.settings.dialect), self.options)
 
     def _finished(self, relation: Relation) -> Relation:
-        required = [name for name in self.options.mask if name not in self.also_mask]
+        required = [each for each in self.options.mask if each not in self.also_mask]
         fields = with_masks(relation.fields, required, self.also_mask)
         if guess := relation.guess:
             settle = guess.settle
@@ -76,23 +76,13 @@ def _table_or_query(text: str, dialect: str, engine: Engine, as_of: datetime) ->
         now = engine.dialect.time(as_of.replace(tzinfo=None))
         query = parse(text, dialect).unnest()
         return query.transform(lambda n: now.copy() if isinstance(n, exp.Anonymous) and n.name == AS_OF else n)
-    if re.fullmatch(r"""(?:(?:\w+|"[^"]+"|`[^`]+`)(?:\.|$))+""", text):
-        try:
-            table = exp.to_table(text, dialect="mysql" if "`" in text else "duckdb")
-        except SqlglotError:
-            table = exp.table_(*reversed(text.split(".")))
-        # Quoted as the engine would fold it, so that a table may be called `order`.
-        from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
-
-        table = (
-            normalize_identifiers(table, engine.dialect.name)
-            if engine.dialect.name in ("postgres", "snowflake")
-            else table
-        )
-        for part in table.find_all(exp.Identifier):
-            part.set("quoted", True)
-        return table
-    return exp.table_(*reversed(text.split(".")), quoted=True)
+    parts = re.findall(r'"((?:[^"]|"")+)"|`([^`]+)`|([^.]+)', text)
+    if not 1 <= len(parts) <= 3:
+        raise UsageError(f"'{text}' is not a table's name, like orders or sales.orders.")
+    # Always quoted, so that a table may be called `order`; a bare word is first folded as the engine would fold it.
+    fold = {"postgres": str.lower, "snowflake": str.upper}.get(engine.dialect.name, str)
+    spelt = [a.replace('""', '"') or b or (fold(bare) if bare.isidentifier() else bare) for a, b, bare in parts]
+    return exp.Table(**dict(zip(("this", "db", "catalog"), map(name, reversed(spelt)), strict=False)))
 
 
 def in_scope(relation: Relation, options: TableOptions, as_of: datetime, lookup: Lookup) -> Relation:

@@ -106,7 +106,7 @@ class Relation:
     def missing(self, field: Field) -> Sql:
         """Null or NaN."""
         self.used.add(field.key)
-        if field.parsed and field.leans == "float":
+        if field.parsed and field.kind == "float":
             nan = sql("coalesce(isnan($read), false)", read=column(field.parsed))
             return sql("$raw IS NULL OR $nan", raw=column(field.key), nan=nan)
         if field.parsed or field.strays:

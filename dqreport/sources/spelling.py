@@ -72,7 +72,9 @@ class Spelling:
             pattern, target = f"[+-]?({whole})({mark}[0-9]{{0,{self.scale}}}0*)?", f"DECIMAL(38, {self.scale})"
         else:
             digits, sign = ("[0-9]{1,20}", "-?") if self.lossless else ("[0-9]*", "[+-]?")
-            pattern = f"{sign}((({whole})({mark}{digits})?|{mark}[0-9]+)([eE][+-]?[0-9]+)?|(?i:inf|infinity|nan))"
+            pattern = (
+                f"{sign}((({whole})({mark}{digits})?|{mark}[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf(inity)?|INF|nan|NaN|NAN)"
+            )
             target = "DOUBLE"
         return _guarded(text, pattern, f"TRY_CAST({plain} AS {target})")
 

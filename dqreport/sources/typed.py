@@ -79,7 +79,9 @@ def _read(field: Field, found: Finding, declared: str | None, options: TableOpti
             spelling = Spelling("text", decimal=options.decimal or ".", date_format=options.date_format)
         zoned = bool(spelling and spelling.zoned)
         shown = ("empty" if found.empty else kind) if field.untyped else field.type
-        return replace(field, kind=kind, type=shown, zoned=zoned, spelling=spelling, parsed=spelling and parsed)
+        return replace(
+            field, kind=kind, type=shown, zoned=zoned, spelling=spelling, parsed=parsed if spelling else None
+        )
     kind = "float" if declared == "number" else declared_kind(declared)
     if kind == "text":
         spelling = spelling and spelling.for_kind(spelling.kind)

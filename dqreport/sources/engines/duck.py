@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
@@ -179,7 +179,9 @@ class DuckFile(Duck):
 
 
 def _prepared(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    # In a notebook without ipywidgets there is no progress bar, and even switching it off is refused.
+    with suppress(duckdb.InvalidInputException):
+        connection.execute("SET enable_progress_bar = false")
     return connection.execute(
-        "SET autoinstall_known_extensions = false; SET python_enable_replacements = false;"
-        "SET enable_progress_bar = false; SET TimeZone = 'UTC'"
+        "SET autoinstall_known_extensions = false; SET python_enable_replacements = false; SET TimeZone = 'UTC'"
     )

@@ -88,8 +88,8 @@ class MySql(Database):
         cursor = connection.cursor()
         # The mode is set since some change how quotes and backslashes are read. Sorting looks at 1 KB by default.
         cursor.execute(
-            f"SET SESSION {limit}, time_zone = '+00:00', sql_mode = 'ONLY_FULL_GROUP_BY', div_precision_increment = 20, "
-            "max_sort_length = 65536, sort_buffer_size = 33554432"
+            f"SET SESSION {limit}, time_zone = '+00:00', sql_mode = 'ONLY_FULL_GROUP_BY', "
+            "div_precision_increment = 20, max_sort_length = 65536, sort_buffer_size = 33554432"
         )
         cursor.execute("START TRANSACTION READ ONLY")
 

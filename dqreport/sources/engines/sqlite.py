@@ -20,7 +20,13 @@ from dqreport.sources.spelling import Spelling
 from dqreport.sources.sql import Sql, column, everything, select, sql
 
 _PARTS = {"YEAR": "%Y", "MONTH": "%m", "DAY": "%d", "HOUR": "%H", "MINUTE": "%M", "SECOND": "%S", "DOW": "%w"}
-_PART_FUNCTIONS = {exp.Year: "YEAR", exp.Month: "MONTH", exp.Day: "DAY", exp.Hour: "HOUR", exp.Minute: "MINUTE"}
+_PART_FUNCTIONS: dict[type, str] = {
+    exp.Year: "YEAR",
+    exp.Month: "MONTH",
+    exp.Day: "DAY",
+    exp.Hour: "HOUR",
+    exp.Minute: "MINUTE",
+}
 _STARTS = {"YEAR": "%Y-01-01", "MONTH": "%Y-%m-01", "DAY": "%Y-%m-%d", "HOUR": "%Y-%m-%d %H:00"}
 
 
@@ -98,11 +104,11 @@ class Sqlite(Database):
     def describe(self, source: Sql) -> list[Field]:
         with self.running(f"CREATE TEMP VIEW dq AS {self.dialect.render(select([everything()], source))}") as cursor:
             declared = [typed_field(row[1], row[2]) for row in cursor.execute("PRAGMA temp.table_info(dq)")]
-        found = [sql("group_concat(DISTINCT typeof($x))", dialect="sqlite", x=column(f.key)) for f in declared]
-        held = self.rows(select(found, source))[0]
-        return [
-            _as_held(f, set((types or "").split(",")) - {"null", ""}) for f, types in zip(declared, held, strict=True)
-        ]
+        # Text that ends in an offset counts as a type of its own.
+        held_as = "CASE WHEN $x GLOB '????-*:[0-9][0-9]*[Z+-]*' THEN 'instant' ELSE typeof($x) END"
+        found = [sql(f"group_concat(DISTINCT {held_as})", dialect="sqlite", x=column(f.key)) for f in declared]
+        held = [set((types or "").split(",")) - {"null", ""} for types in self.rows(select(found, source))[0]]
+        return [_as_held(replace(f, zoned="instant" in types), types) for f, types in zip(declared, held, strict=True)]
 
 
 def _as_held(field: Field, types: set[str]) -> Field:
@@ -111,8 +117,8 @@ def _as_held(field: Field, types: set[str]) -> Field:
         return replace(field, strays=True)
     if "blob" in types:
         return replace(field, kind="other")
-    if "text" in types:
-        numbers = field.kind in NUMBERS or len(types) > 1
+    if types & {"text", "instant"}:
+        numbers = field.kind in NUMBERS or types & {"integer", "real"}
         return replace(field, kind="text", spelling=Spelling("float") if numbers else None, untyped=True)
     if types and field.kind not in ("float", "decimal", "boolean"):
         return replace(

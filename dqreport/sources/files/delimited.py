@@ -86,9 +86,8 @@ def _layout(file: File, options: TableOptions, previous: Layout | None) -> Layou
         raise DqError("`delimiter` is one character.")
     tried = [found for delimiter in ([given] if given else _NAMES) if (found := _try(lines, delimiter, options))]
     if not tried:
-        raise DqError(
-            f"{file.name} is empty: it has no header{f' on line {options.header_row}' * bool(lines and options.header_row)}."
-        )
+        where = f" on line {options.header_row}" if options.header_row else ""
+        raise DqError(f"{file.name} is empty{where}: it has no header.")
     return max(tried, key=lambda found: found[0])[1]
 
 

@@ -1,8 +1,9 @@
 """From a path, a pattern or a URL to plain local files."""
 
+import codecs
 import glob
 import re
-import shutil
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,6 +17,10 @@ from dqreport.sources.engines.duck import Held, local
 
 MOST_BYTES = 50 * 2**30  # of a file that is downloaded or unpacked
 MOST_FILES = 100_000
+_UNSORTABLE_DATE = re.compile(
+    r"^\D*\d\d?[-_.]\d\d?[-_.]\d{4}(?!\d)|^\D*(?!(19|20)\d\d[01])\d{4}20\d\d(?!\d)"
+    r"|(?i:(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t?ember|ober)?(?![a-z]))"
+)
 COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".xz": "xz", ".zip": "zip", ".zst": "zstd"}
 
 
@@ -54,13 +59,7 @@ def _picked(names: list[str], options: TableOptions) -> list[str]:
     names.sort(key=lambda name: [int(part) if part.isdigit() else part for part in re.split(r"(\d+)", name)])
     if options.pick == "all" or len(names) < 2:
         return names
-    if any(
-        re.search(
-            r"(?<![\d.-])\d\d?[-_.]\d\d?[-_.]\d{4}(?!\d)|(?i:\b(jan|feb|apr|aug|oct|dec))",
-            Path(n).name.replace("_", " ", 1),
-        )
-        for n in names
-    ):  # noqa: E501
+    if any(_UNSORTABLE_DATE.search(Path(name).name) for name in names):
         raise DqError("`pick: latest` goes by name, so dates in the names must be numbers with the year first.")
     return names[-1:]
 
@@ -117,8 +116,6 @@ def plain(file: File, encoding: str | None = None) -> File:
             raise DqError(f"Reading {file.name} needs a package: pip install zstandard")
         source = fsspec.compression.compr[file.compression](packed, mode="rb")
         if recode:
-            import codecs
-
             source = codecs.EncodedFile(source, "utf-8", encoding)
         _copy(source, target, file.name)
     return File(file.name, Path(copy.name), file.suffix, None, copy)
@@ -142,15 +139,13 @@ def reading(file: File, encoding: str | None) -> Iterator[None]:
 
 
 def _refuse_many_members(file: File) -> None:
-    import zipfile
-
     with zipfile.ZipFile(file.path) as archive:
         if len(archive.namelist()) != 1:
             raise DqError(f"{file.name} holds several files. Name them like zip://*.csv::file://{file.name}")
 
 
 def _copy(source: Any, target: Any, name: str) -> None:
-    while chunk := source.read(shutil.COPY_BUFSIZE * 16):
+    while chunk := source.read(2**20):
         target.write(chunk)
         _refuse_size(target.tell(), name)
 

@@ -13,6 +13,7 @@ from dqreport.sources.engines.engine import QueryFailed
 from dqreport.sources.fields import folded, unique_keys
 from dqreport.sources.files.locate import File, plain
 from dqreport.sources.files.parts import MOST_REJECTS, Part, join
+from dqreport.sources.inference import QUOTED
 from dqreport.sources.relation import Reading, Relation
 from dqreport.sources.sql import quoted, string
 from dqreport.sources.typed import with_kinds
@@ -26,7 +27,7 @@ def read_parquet(files: Sequence[File], options: TableOptions, *, partitioned: b
     paths = [glob.escape(str(file.path)) for file in files]
     call = (
         f"read_parquet([{', '.join(map(string, paths))}], union_by_name = true, hive_partitioning = false"
-        ", filename = 'dq_file')"
+        ", filename = 'dq_file', can_have_nan = true)"  # or DuckDB trusts statistics, which leave NaN out
     )
     partitions = [_partitions(file) if partitioned else {} for file in files]
     try:
@@ -73,9 +74,7 @@ def read_json(files: Sequence[File], options: TableOptions) -> Relation:
     lines = files[0].suffix != ".json"
     how = "format = 'newline_delimited', ignore_errors = true" if lines else "format = 'auto'"
     paths = ", ".join(string(glob.escape(str(file.path))) for file in files)
-    records = (
-        f"read_json_objects([{paths}], {how}, hive_partitioning = false, filename = true, compression = 'uncompressed')"
-    )
+    records = f"read_json_objects([{paths}], {how}, hive_partitioning = false, filename = true)"
     is_object = "coalesce(starts_with(json, '{'), false)"
     try:
         keys = local().execute(
@@ -85,9 +84,8 @@ def read_json(files: Sequence[File], options: TableOptions) -> Relation:
         )
     except QueryFailed as error:
         place = re.search(r"at byte \d+ in \w+(/value)? \d+", error.detail or "")
-        raise DqError(
-            f"{files[0].name} is not valid JSON{f' {place[0]}' if place else ''}. It may be cut short, or need `encoding`."
-        ) from None
+        at = f" {place[0]}" if place else ""
+        raise DqError(f"{files[0].name} is not valid JSON{at}. It may be cut short, or need `encoding`.") from None
     if not keys or len(keys) > MOST_KEYS:
         raise DqError(f"{files[0].name} must hold objects with 1 to {MOST_KEYS:,} different keys among them.")
     pointers = ", ".join(string("/" + key.replace("~", "~0").replace("/", "~1")) for key, _ in keys)
@@ -104,7 +102,7 @@ def read_json(files: Sequence[File], options: TableOptions) -> Relation:
             part.reject(f"{names[path]}, record {n}", "it is not a JSON object", "")
         part.rejected = bad
     relation = join([part]).relation([], "", 0)
-    fields = [replace(f, type="JSON STRING") if text else f for f, (_, text) in zip(relation.fields, keys, strict=True)]
+    fields = [replace(f, type=QUOTED) if text else f for f, (_, text) in zip(relation.fields, keys, strict=True)]
     return with_kinds(replace(relation, fields=tuple(fields)), options)
 
 

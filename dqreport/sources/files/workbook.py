@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime, time
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from dqreport.errors import DqError, suggest
 from dqreport.project.datasets import TableOptions
@@ -40,11 +40,11 @@ def _sheet(file: File, options: TableOptions) -> tuple[str, list[list[str]], int
     try:
         with file.path.open("rb") as content, CalamineWorkbook.from_filelike(content) as book:
             name = _choose(book, file, options.sheet)
-            sheet = book.get_sheet_by_name(name)
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
             if sheet.height * sheet.width > MOST_CELLS:
                 raise DqError(f"Sheet '{name}' of {file.name} spans more than {MOST_CELLS:,} cells.")
             mark = options.decimal or "."
-            rows = [[_text(cell, mark) for cell in row] for row in sheet.to_python()]
+            rows = [[_text(cell, mark) for cell in row] for row in sheet.to_python(preserve_errors=True)]
             return name, rows, sheet.start[0] + 1 if sheet.start else 1
     except CalamineError as error:
         raise DqError(f"{file.name} cannot be read as a workbook: {error}") from None
@@ -57,7 +57,11 @@ def _choose(book: CalamineWorkbook, file: File, wanted: str | None) -> str:
                 return name
         raise DqError(f"{file.name} has no sheet '{wanted}'.{suggest(wanted, book.sheet_names)}")
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    used = [name for name in names if book.get_sheet_by_name(name).height] if len(names) > 1 else names
+    used = (
+        [name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height]
+        if len(names) > 1
+        else names
+    )
     if len(used) > 1:
         raise DqError(f"{file.name} has several sheets. Set `sheet` to one of: {', '.join(used)}.")
     return (used or book.sheet_names)[0]
@@ -68,4 +72,6 @@ def _text(cell: Any, mark: str) -> str:
         return cell
     if type(cell) is float:
         return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else repr(cell).replace(".", mark)
+    if isinstance(cell, CellError):
+        return cell.value
     return str(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
