@@ -83,8 +83,9 @@ def test_drafts_pass_on_their_data_and_catch_later_faults():
 def test_faults_that_are_there_already_are_pointed_out_and_not_made_normal():
     rows = orders()
     rows[5] |= {"order_id": 1, "customer_id": 999, "quantity": "about 2", "total": 99999}
+    rows[6]["unit price"] = -1
     report = init([write("customers.csv", customers()), write("orders.csv", rows)], {}, [], pages=False)
-    assert sum("Worth a look" in line for line in report.done) == 4
+    assert sum("Worth a look" in line for line in report.done) == 5
     for line in ('# dq.unique("order_id")', "# dq.references(", '# dq.schema({"quantity": "', '# dq.le("total", 20)'):
         assert line in code("orders")
     assert set(statuses("orders")) == {"pass"}

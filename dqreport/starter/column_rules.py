@@ -7,15 +7,15 @@ from decimal import Decimal
 
 from dqreport.sources.fields import NUMBERS
 from dqreport.starter.proposals import Proposal, tried
-from dqreport.starter.survey import EMAIL, Column, Survey
+from dqreport.starter.survey import EMAIL, MOST_CATEGORIES, Column, Survey
 
-MOST_CATEGORIES = 12
 _CATEGORY = {
     *("status", "state", "stage", "type", "kind", "category", "class", "method", "mode", "channel", "tier", "plan"),
     *("level", "priority", "severity", "segment", "currency", "country", "region", "unit", "size", "flag", "source"),
 }
 _PERSON = {"name", "owner", "assignee", "author", "manager", "user", "customer", "employee", "agent", "login", "by"}
 _MONEY = {"amount", "price", "cost", "total", "revenue", "fee", "tax", "balance", "discount", "value"}
+_NEVER_NEGATIVE = {"amount", "price", "cost", "quantity", "qty", "count", "weight", "distance", "duration"}
 _NATURAL_RANGES = {
     ("lat", "latitude"): (-90, 90),
     ("lon", "lng", "longitude"): (-180, 180),
@@ -95,6 +95,8 @@ def _ranges(column: Column, low: float, high: float) -> Iterator[Proposal]:
         yield Proposal("ge", (column.name, 0), _A_GUESS)
     else:
         yield Proposal("between", (column.name, floor, _round(_ROOM * high, up=True) if high > 0 else 0), _A_GUESS)
+    if low < 0 and column.last_word in _NEVER_NEGATIVE:
+        yield Proposal("ge", (column.name, 0), expected=True)
     if column.present >= 100 and column.fourth_highest and 0 < 10 * column.fourth_highest < high:
         yield Proposal("le", (column.name, _round(2 * column.fourth_highest, up=True)), expected=True)
 
@@ -106,9 +108,9 @@ def _categories(survey: Survey, column: Column) -> list[str] | None:
     named, repeats = column.last_word in _CATEGORY, column.present / column.distinct
     if repeats < (2 if named else 20) or (column.distinct < 2 and not named):
         return None
-    counts = survey.counts(column)
+    counts = survey.counts[column.name]
     plain, rarest = (r"[\w /&+.-]{1,30}", 1) if named else (r"[a-z_-]{1,20}|[A-Z_-]{1,20}", 10)
-    return list(counts) if all(re.fullmatch(plain, value) and n >= rarest for value, n in counts.items()) else None
+    return sorted(counts) if all(re.fullmatch(plain, value) and n >= rarest for value, n in counts.items()) else None
 
 
 def _round(value: float, *, up: bool) -> int | float:

@@ -30,13 +30,13 @@ def key(survey: Survey) -> Proposal:
     """The likeliest key; else the fewest leading columns that tell rows apart; else whole rows."""
     whole = [c for c in survey.columns if c.present == survey.rows and c.kind in ("integer", "text", *TIMES)]
     own = [c for c in survey.columns if "".join(c.words) in ("id", f"{survey.subject}id")]
-    likely = [
-        c for c in whole if c.is_identifier or (c is survey.columns[0] and not set(c.words) & set(_TOTAL.split("|")))
-    ]
+    likely = [c for c in whole if c.is_identifier or (c is survey.columns[0] and not _named([c], _TOTAL))]
     if own and own[0].distinct >= 0.9 * own[0].present > 0:
         return Proposal("unique", (own[0].name,), expected=True)
     if single := next((c for c in likely if c.distinct == survey.rows), None):
         return Proposal("unique", (single.name,))
+    if likely and likely[0].is_identifier and likely[0].distinct >= 0.99 * survey.rows:
+        return Proposal("unique", (likely[0].name,), expected=True)
     parts = [c for c in whole if c in likely or c.kind in TIMES or c in survey.columns[:2]]
     parts = [c for c in parts if 1 < c.distinct < survey.rows][:6]
     groups = (g for size in (2, 3) for g in combinations(parts, size) if prod(c.distinct for c in g) >= survey.rows)
@@ -64,9 +64,8 @@ def guards(survey: Survey) -> Iterator[Proposal]:
     for total in _named(numbers, _TOTAL)[:3]:
         for left, operator, right in (("quantity", "*", "price"), ("net", "+", "tax")):
             if left in parts and right in parts and total not in (parts[left], parts[right]):
-                yield Proposal(
-                    "guard", (f"abs({_sql(parts[left])} {operator} {_sql(parts[right])} - {_sql(total)}) < 0.011",)
-                )
+                worked_out = f"{_sql(parts[left])} {operator} {_sql(parts[right])}"
+                yield Proposal("guard", (f"abs({worked_out} - {_sql(total)}) < 0.011",))
 
 
 def references(survey: Survey, keys: Sequence[tuple[Survey, Proposal]]) -> list[Proposal]:

@@ -5,12 +5,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
+from typing import Any
 
 from dqreport.api.table import Table
 from dqreport.errors import DqError
 from dqreport.sources.fields import NUMBERS, Field, Kind, folded
 from dqreport.sources.sql import quoted
 
+MOST_CATEGORIES = 12
 EMAIL = r"[^@\s]+@[^@\s]+\.[^@\s]+"
 _PERSONAL = re.compile(
     r"\b(e ?mail|(tele)?phone|mobile|(first|last|full|middle|given|family|sur|user|nick|customer|contact|employee|"
@@ -20,6 +23,7 @@ _PERSONAL = re.compile(
 _PEOPLE = re.compile("customer|client|user|member|employee|staff|patient|student|people|person|contact|passenger")
 # Each count of distinct values has a hash table of its own.
 _COLUMNS_A_PASS = 20
+_MEASURES = 6  # of each column
 _IDENTIFIERS = {"id", "key", "code", "number", "no", "nr", "uuid", "guid", "sku", "ref", "index"}
 
 
@@ -79,10 +83,12 @@ class Survey:
         about_people = found or _PEOPLE.search(self.name)
         return [c.name for c in self.columns if c.name in found or (about_people and c.words == ["name"])]
 
-    def counts(self, column: Column) -> dict[str, int]:
-        name = quoted(column.name)
-        sql = f"select {name} as v, count(*) as n from this where {name} is not null group by 1"
-        return dict(sorted(self.table.query(sql).to_pandas().itertuples(index=False)))
+    @cached_property
+    def counts(self) -> dict[str, dict[str, int]]:
+        """How often each value occurs, in the text columns that have few."""
+        names = [c.name for c in self.columns if c.kind == "text" and 0 < c.distinct <= MOST_CATEGORIES]
+        found = _aggregates(self.table, [f"histogram({quoted(name)})" for name in names], _COLUMNS_A_PASS)
+        return {name: dict(counts) for name, counts in zip(names, found, strict=True)}
 
 
 def survey(name: str, source: str, table: Table, masked: Collection[str]) -> Survey:
@@ -93,18 +99,21 @@ def survey(name: str, source: str, table: Table, masked: Collection[str]) -> Sur
     spellings = Counter(folded(field.name) for field in known)
     fields = [field for field in known if field.name and spellings[folded(field.name)] == 1]
     hidden = {folded(name) for name in masked}
-    batches = (fields[start : start + _COLUMNS_A_PASS] for start in range(0, len(fields), _COLUMNS_A_PASS))
-    return Survey(name, source, table, rows, [column for batch in batches for column in _columns(table, batch, hidden)])
-
-
-def _columns(table: Table, fields: Sequence[Field], hidden: Collection[str]) -> Iterator[Column]:
-    measures = [measure for field in fields for measure in _measures(field)]
-    listed = ", ".join(f"cast({measure} as double) as m{n}" for n, measure in enumerate(measures))
-    found = table.query(f"select {listed} from this").to_pandas().iloc[0]
-    figures = found.astype(object).where(found.notna(), None).to_numpy().reshape(len(fields), -1)
-    for field, (present, distinct, emails, *sizes) in zip(fields, figures, strict=True):
+    measures = [f"cast({measure} as double)" for field in fields for measure in _measures(field)]
+    figures = _aggregates(table, measures, _MEASURES * _COLUMNS_A_PASS)
+    columns = []
+    for field in fields:
+        present, distinct, emails, *sizes = islice(figures, _MEASURES)
         counts = int(present), int(distinct), int(emails)
-        yield Column(field.name, field.kind, field.leans, folded(field.name) in hidden, *counts, *sizes)
+        columns.append(Column(field.name, field.kind, field.leans, folded(field.name) in hidden, *counts, *sizes))
+    return Survey(name, source, table, rows, columns)
+
+
+def _aggregates(table: Table, measures: Sequence[str], at_once: int) -> Iterator[Any]:
+    for start in range(0, len(measures), at_once):
+        listed = ", ".join(f"{measure} as m{n}" for n, measure in enumerate(measures[start : start + at_once]))
+        found = table.query(f"select {listed} from this").to_pandas().iloc[0]
+        yield from found.astype(object).where(found.notna(), None)
 
 
 def _measures(field: Field) -> list[str]:
