@@ -1,7 +1,4 @@
-"""GitHub, Slack, webhooks and mail on loopback.
-
-A test module gets the fixtures with `pytest_plugins = ["tests.services"]`, after its imports: PYTEST_DONT_REWRITE.
-"""
+"""GitHub, Slack, webhooks and mail on loopback."""
 
 import email
 import email.policy

@@ -16,8 +16,6 @@ from tests.sending import ODD_TEXTS, Shop, check
 from tests.services import SETTINGS, mail_server
 from tests.support import cli
 
-pytest_plugins = ["tests.services"]
-
 
 def hooks(webhook, *names, **settings):
     return {name: {"type": "webhook", "url": f"{webhook.url}/{name}", **settings} for name in names}

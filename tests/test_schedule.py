@@ -14,8 +14,6 @@ from tests.sending import git, publish
 from tests.services import SETTINGS, TOKEN
 from tests.support import cli, notebook, program, write_project
 
-pytest_plugins = ["tests.services"]
-
 CHECKS = notebook("""
     from pathlib import Path
 

@@ -15,8 +15,6 @@ from tests.sending import ODD_TEXTS, Shop, check, rendered
 from tests.services import SETTINGS
 from tests.support import cli
 
-pytest_plugins = ["tests.services"]
-
 
 @pytest.fixture
 def shop(github):

@@ -11,8 +11,6 @@ import pytest
 from tests.sending import Shop, check
 from tests.services import REPOSITORY, SETTINGS
 
-pytest_plugins = ["tests.services"]
-
 
 @pytest.fixture
 def shop(github):
