@@ -11,6 +11,8 @@ _EXPORTS = {
     "api.results": ("Results", "Result"),
     "api.history": ("load_history",),
     "api.diff": ("diff", "Diff"),
+    "api.impact": ("impact", "Impact"),
+    "api.checklist": ("checklist", "Checklist"),
     "checks.compared": ("same_as", "only_changed", "only_fell", "only_rose"),
     "checks.operands": ("col",),
     "checks.values": (

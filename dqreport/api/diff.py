@@ -1,7 +1,7 @@
 """`dq.diff`: two tables, compared."""
 
-from collections.abc import Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +22,7 @@ from dqreport.sources.frames import download, to_pandas
 from dqreport.sources.sql import column
 from dqreport.views import diff as views
 from dqreport.views.diff import Detail
-from dqreport.views.document import Section
+from dqreport.views.document import Block, Section, Toned
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -64,8 +64,10 @@ class Diff(Report):
     `changed_by_column` has every compared column outside the key, and `differs` counts the schema too.
     """
 
-    def __init__(self, comparison: Comparison, name: str) -> None:
-        self.comparison, self.name = comparison, name
+    def __init__(
+        self, comparison: Comparison, name: str, literals: Collection[str] = (), notes: Sequence[str] = ()
+    ) -> None:
+        self.comparison, self.name, self._literals, self.notes = comparison, name, literals, list(notes)
         counts = comparison.counts
         self.added, self.removed, self.common, self.changed = (
             counts.added,
@@ -110,7 +112,8 @@ class Diff(Report):
         """The `k` values with the most rows on either side, with their counts on both. Missing counts as a value."""
         shown = self.comparison.column(column)
         found = distributions.top_k(self.comparison, shown, _whole("k", k))
-        block = views.top_k_block(shown.name, found[:MOST_DRAWN], Detail(values=True), masked=shown.masked)
+        labels = [HIDDEN if shown.masked else views.datum(each.value) for each in found[:MOST_DRAWN]]
+        block = views.top_k_block(shown.name, found[:MOST_DRAWN], labels)
         records = [(HIDDEN if shown.masked else each.value, each.base, each.current) for each in found]
         return View(Section("Most frequent", self.name, [block]), frame_of(records, ["value", *SIDES]))
 
@@ -128,7 +131,8 @@ class Diff(Report):
         return summarize(self.comparison)
 
     def section(self, detail: Detail) -> Section:
-        blocks = views.summary_blocks(self.summary, detail)
+        blocks: list[Block] = [Toned(note, "warn") for note in self.notes]
+        blocks += views.summary_blocks(self.summary, replace(detail, literals=self._literals))
         blocks += [self.rows(detail.rows).section(detail)] if detail.rows and self._has_rows else []
         return Section(self.name, self.comparison.sentence(), blocks)
 
@@ -142,6 +146,7 @@ class Diff(Report):
         }
         found |= {"base_rows": counts.base, "current_rows": counts.current}
         found |= {name: getattr(self, name) for name in ("added", "removed", "common", "changed", "changed_by_column")}
+        found["notes"] = self.notes
         found["rejected"] = {side: it.reading.rejected for side, it in zip(SIDES, made.relations, strict=True)}
         found["schema"] = [each for each in self._schema() if each["change"] != "same"]
         found["columns"] = {name: asdict(moves) for name, moves in counts.by_column.items()}

@@ -12,6 +12,7 @@ from pydantic import model_validator
 from dqreport.errors import UsageError, suggest
 from dqreport.project.datasets import ConnectionOrUrl, Dataset
 from dqreport.project.publishing import HistorySettings, SiteSettings
+from dqreport.project.review import ReviewSettings
 from dqreport.project.section import Section, mistake
 from dqreport.project.sending import GitHubSettings, NotifierSettings
 
@@ -32,6 +33,7 @@ class Settings(Section):
     """What is checked, by name."""
     site: SiteSettings = SiteSettings.model_construct()
     history: HistorySettings = HistorySettings.model_construct()
+    review: ReviewSettings = ReviewSettings.model_construct()
     github: GitHubSettings | None = None
     notifiers: dict[str, NotifierSettings] = {}
     """Who is told of changes, by name."""

@@ -1,0 +1,111 @@
+"""Two builds of a dbt project, and the connections that hold their tables."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sqlglot import exp
+
+from dqreport.api.session import Session
+from dqreport.compare.dbt.manifest import Manifest, Node
+from dqreport.compare.dbt.queries import Dbt, template
+from dqreport.errors import DqError, UsageError
+from dqreport.project.review import ReviewSettings
+from dqreport.project.values import expand
+from dqreport.records.stored import now
+from dqreport.sources.engines.connect import connect
+from dqreport.sources.engines.duck import DuckFile
+from dqreport.sources.engines.engine import Engine
+from dqreport.sources.opening import Source
+from dqreport.sources.relation import Relation
+
+
+class Builds:
+    """Side 0 is the base, and side 1 the current build."""
+
+    def __init__(self, manifests: list[Manifest], connections: list[Any], session: Session, settings: ReviewSettings):
+        self.manifests, self._connections, self._session, self._settings = manifests, connections, session, settings
+
+    @cached_property
+    def _project_dir(self) -> Path | None:
+        if self._settings.project_dir:
+            return Path(self._settings.project_dir)
+        folders = [*self.manifests[1].folder.parents, Path.cwd()]
+        return next((folder for folder in folders if (folder / "dbt_project.yml").is_file()), None)
+
+    @cached_property
+    def _sources(self) -> list[Source]:
+        sources = []
+        for manifest, given in zip(self.manifests, self._connections, strict=True):
+            given = given or self._default_connection(manifest)
+            source, _ = self._session.source("", expand(given) if isinstance(given, str) else given, {})
+            # SQL in a dbt project is in its warehouse's dialect.
+            dialect = connect(source.connection, source.root, source.settings.timeout).dialect.name
+            own = source.settings.model_copy(update={"dialect": dialect})
+            sources.append(replace(source, settings=own, also_mask=[*source.also_mask, *self._settings.mask]))
+        return sources
+
+    def _default_connection(self, manifest: Manifest) -> str | Path:
+        project = self._session.project
+        if project and len(named := list(project.settings.connections)) == 1:
+            return named[0]
+        databases = {node.raw.get("database") for node in manifest.nodes.values() if node.kind == "model"}
+        if manifest.adapter == "duckdb" and len(databases) == 1:
+            name = f"{databases.pop()}.duckdb"
+            for folder in filter(None, (manifest.folder.parent, self._project_dir)):
+                if (folder / name).is_file():
+                    return folder / name
+        raise UsageError("Say where the tables are, with --connection, `connection=` or `review.connection`.")
+
+    @cached_property
+    def engines(self) -> list[Engine]:
+        return [connect(each.connection, each.root, each.settings.timeout) for each in self._sources]
+
+    @contextmanager
+    def held_open(self) -> Iterator[None]:
+        """While one connection to a DuckDB file is open, others need not read its catalogue again."""
+        with ExitStack() as stack:
+            for engine in self.engines:
+                if isinstance(engine, DuckFile):
+                    stack.enter_context(engine.running(""))
+            yield
+
+    def table(self, side: int, node: Node) -> Relation:
+        return self._open(side, self._place(side, node))
+
+    def tables(self, id: str) -> list[Relation]:
+        """A node's table in both builds."""
+        places = [self._place(side, manifest.nodes[id]) for side, manifest in enumerate(self.manifests)]
+        self._refuse_if_one(places, f"Both builds name the one table {places[0]}")
+        return [self._open(side, place) for side, place in enumerate(places)]
+
+    def query(self, text: str) -> list[Relation]:
+        render = template(text, Dbt(self._settings.dbt, self._project_dir))
+        queries = [self._rendered(side, render) for side in (0, 1)]
+        self._refuse_if_one(queries, "The query reads the same tables in both builds")
+        return [self._open(side, query) for side, query in enumerate(queries)]
+
+    def _rendered(self, side: int, render: Any) -> str:
+        return str(render(lambda name: self._place(side, self.manifests[side].find(name)))).strip()
+
+    def _refuse_if_one(self, texts: list[str], why: str) -> None:
+        if texts[0] == texts[1] and self.engines[0] is self.engines[1]:
+            raise DqError(f"{why}, so there is nothing to compare. Build into two schemas, or give a base connection.")
+
+    def _place(self, side: int, node: Node) -> str:
+        if not node.has_table:
+            raise UsageError(f"{node.name} is ephemeral, so it has no table. Compare a model downstream of it.")
+        if status := self.manifests[side].unbuilt.get(node.id):
+            raise DqError(f"dbt did not build {node.name} in {self.manifests[side].folder.name} ({status}).")
+        raw, engine = node.raw, self.engines[side]
+        if raw.get("relation_name") and not (isinstance(engine, DuckFile) and engine is not self.engines[1 - side]):
+            return str(raw["relation_name"])
+        # A DuckDB file goes by its own name, which a copy of it does not keep.
+        table = exp.table_(raw.get("alias") or raw.get("identifier") or raw["name"], raw["schema"], quoted=True)
+        return table.sql(engine.dialect.name)
+
+    def _open(self, side: int, what: str) -> Relation:
+        return replace(self._sources[side], what=what).open(now())

@@ -1,0 +1,1 @@
+"""Diffs of two tables, and of two builds of a dbt project."""

@@ -1,0 +1,1 @@
+"""What a change to a dbt project touches, from its manifests. dbt itself is never imported."""

@@ -1,0 +1,170 @@
+"""Pairs the rows of two tables on one engine, by key or as multisets, and counts what changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlglot import exp
+
+from dqreport.compare.cells import BASE, CURRENT, Cell, Part
+from dqreport.errors import DqError
+from dqreport.measures.scan import Measure, take_one
+from dqreport.records.wording import count
+from dqreport.sources.engines.duck import local
+from dqreport.sources.fields import TIMES
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import (
+    Sql,
+    aliased,
+    all_of,
+    any_of,
+    column,
+    count_where,
+    everything,
+    named,
+    positions,
+    select,
+    sql,
+)
+
+HASHING_FROM = 2_000_000  # cells on a side
+PRESENT, SURPLUS = "present", "surplus"
+
+
+class DuplicateKey(DqError):
+    pass
+
+
+@dataclass(frozen=True)
+class Moves:
+    """What happened to one column in the common rows. Only numbers and times rise and fall."""
+
+    changed: int = 0
+    rose: int | None = None
+    fell: int | None = None
+
+
+@dataclass(frozen=True)
+class Counts:
+    base: int
+    current: int
+    common: int
+    changed: int = 0
+    by_column: dict[str, Moves] = field(default_factory=dict)
+
+    @property
+    def added(self) -> int:
+        return self.current - self.common
+
+    @property
+    def removed(self) -> int:
+        return self.base - self.common
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """The two sides, with a column for each part of each cell. `alike` further rows are the same on both."""
+
+    sides: tuple[Relation, ...]
+    key: Sequence[Cell]
+    values: Sequence[Cell]
+    sizes: tuple[int, ...]
+    alike: int = 0
+
+    def joined(self, columns: Sequence[Sql], keep: str | None = None, **clauses: Sql) -> exp.Select:
+        """A query on the pairs of rows, and with `keep` on that side's unpaired rows too. Keys pair if both missing."""
+        base, current = (self._joinable(side) for side in self.sides)
+        first, second, other = (current, base, BASE) if keep == CURRENT else (base, current, CURRENT)
+        query = select(columns, first, alias=keep or BASE, **clauses)  # type: ignore[arg-type]
+        same = all_of(self._same(part) for cell in self.key for part in cell.parts)
+        query.set("joins", [exp.Join(this=aliased(second, other), side="LEFT" if keep else None, on=same)])
+        return query
+
+    def count_pairs(self, conditions: Sequence[Sql]) -> list[int]:
+        engine, found = self.sides[0].engine, []
+        most = len(conditions) if engine is local() else engine.dialect.most_columns
+        for start in range(0, len(conditions), most):
+            counted = [named(count_where(each), f"n{n}") for n, each in enumerate(conditions[start : start + most])]
+            found += map(int, engine.rows(self.joined(counted))[0])
+        return found
+
+    def surplus(self) -> exp.Select:
+        """Each different row, with how many more times the current table has it, where that is not zero."""
+        parts = [column(part.key) for cell in self.values for part in cell.parts]
+        old, new = (
+            select([*parts, named(exp.convert(sign), "sign")], side.source)
+            for side, sign in zip(self.sides, (-1, 1), strict=True)
+        )
+        total = sql("sum($sign)", sign=column("sign"))
+        both = exp.Union(this=old, expression=new, distinct=False)
+        return select([*parts, named(total, SURPLUS)], both, group=parts, having=sql("$total <> 0", total=total))
+
+    def counts(self) -> Counts:
+        base, current = self.sizes
+        if not self.values and not self.key:
+            return Counts(base, current, 0)
+        if not self.key:
+            extra = sql("coalesce(sum(CASE WHEN $n > 0 THEN $n END), 0)", n=column(SURPLUS))
+            return Counts(
+                base, current, current - int(self.sides[0].engine.rows(select([extra], self.surplus()))[0][0])
+            )
+        changes = [cell.changed() for cell in self.values]
+        directions = [cell.moved(up) for cell in self.values if cell.ordered for up in (True, False)]
+        paired, changed, *found = self.count_pairs([all_of([]), any_of(changes), *changes, *directions])
+        moved = iter(found[len(changes) :])
+        by_column = {
+            cell.name: Moves(n, next(moved), next(moved)) if cell.ordered else Moves(n)
+            for cell, n in zip(self.values, found, strict=False)
+        }
+        return Counts(base, current, paired + self.alike, changed, by_column)
+
+    def _joinable(self, side: Relation) -> Sql:
+        dialect, columns = side.engine.dialect, [everything(), named(exp.convert(1), PRESENT)]
+        for part in (part for cell in self.key for part in cell.parts):
+            value = column(part.key)
+            columns.append(named(dialect.join_key(value) if part.kind == "text" else value, f"on_{part.key}"))
+        # A limit makes MySQL store the rows and index them, where it would otherwise try every pair.
+        return select(columns, side.source, limit=2**62 if dialect.name in ("mysql", "sqlite") else None)
+
+    def _same(self, part: Part) -> Sql:
+        template = "$old IS NOT DISTINCT FROM $new"
+        if self.sides[0].engine.dialect.name in ("postgres", "bigquery"):
+            # These can join quickly on plain equality alone.
+            template = "coalesce($old, $filler) = coalesce($new, $filler) AND ($old IS NULL) = ($new IS NULL)"
+        fillers = {"text": exp.convert(""), "boolean": exp.false()} | dict.fromkeys(TIMES, exp.convert("1970-01-01"))
+        old, new = (column(f"on_{part.key}", side) for side in (BASE, CURRENT))
+        return sql(template, old=old, new=new, filler=fillers.get(part.kind, 0))
+
+
+def paired(relations: Sequence[Relation], key: Sequence[Cell], values: Sequence[Cell], *, hashing: bool) -> Pairing:
+    """Refuses a key that occurs twice on a side."""
+    sizes = tuple(take_one({"rows": Measure(count_where(), each)})["rows"][()] for each in relations)
+    parts = [part for cell in (*key, *values) for part in cell.parts]
+    sides = tuple(
+        replace(each, source=select([named(part.sides[index], part.key) for part in parts], each.source))
+        for index, each in enumerate(relations)
+    )
+    pairing, key_parts = Pairing(sides, key, values, sizes), [part.key for cell in key for part in cell.parts]
+    if hashing and sides[0].engine is local() and min(sizes) * len(parts) >= HASHING_FROM:
+        from dqreport.compare.narrowing import narrowed
+
+        found = narrowed([side.source for side in sides], key_parts, sizes)
+        if found.tables:
+            kept = (replace(side, source=t.table, holds=(t,)) for side, t in zip(sides, found.tables, strict=True))
+            return replace(pairing, sides=tuple(kept), alike=found.alike)
+        if found.unique:
+            return pairing
+    for label, side in zip(("base", "current"), sides if key else (), strict=False):
+        _refuse_duplicates(label, side, key, key_parts)
+    return pairing
+
+
+def _refuse_duplicates(label: str, side: Relation, key: Sequence[Cell], parts: Sequence[str]) -> None:
+    columns = [*map(column, parts), named(count_where(), "n")]
+    repeated = select(columns, side.source, group=positions(len(parts)), having=sql("count(*) > 1"))
+    [(keys, rows)] = side.engine.rows(select([count_where(), sql("sum($n)", n=column("n"))], repeated))
+    if keys:
+        raise DuplicateKey(
+            f"The key ({', '.join(cell.name for cell in key)}) is not unique in the {label} table: "
+            f"{count(keys, 'value')} of it {'is' if keys == 1 else 'are'} in {int(rows):,} rows. "
+            "Add a column to the key, or give no key to compare whole rows."
+        )

@@ -1,0 +1,3 @@
+select status, {{ money("sum(cents)") }} as amount
+from {{ ref("paid_orders") }}
+group by status
