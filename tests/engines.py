@@ -37,7 +37,10 @@ def load(request, engine, columns, **options):
             database.from_arrow(table).create(name)
         return dq.table(name, f"{name}.duckdb", **options)
     if engine == "spark":
-        return dq.table(request.getfixturevalue("spark").createDataFrame(table), **options)
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
+        return dq.table(request.getfixturevalue("spark").createDataFrame(table, schema), **options)
     url = f"sqlite:///{Path(name).resolve()}.db" if engine == "sqlite" else request.getfixturevalue(engine)
     mark, place = {"sqlite": ('"', "?"), "postgres": ('"', "%s"), "mariadb": ("`", "%s")}[engine]
     declared = ", ".join(f"{mark}{f.name.replace(mark, mark * 2)}{mark} {_type(engine, f.type)}" for f in table.schema)

@@ -1,6 +1,7 @@
 """`dq.impact`: what a change to a dbt project does to its data."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -132,9 +133,8 @@ class Impact(Report):
 
     @cached_property
     def _outcomes(self) -> list["_Outcome"]:
-        if not self._lineage.touched:
-            return []
-        with self._builds.held_open():
+        needs_data = any(entry.node.kind in TABLES and entry.node.has_table for entry in self._lineage.touched)
+        with self._builds.held_open() if needs_data else nullcontext():
             return [self._outcome(entry) for entry in self._lineage.touched]
 
     def _outcome(self, entry: Entry) -> "_Outcome":

@@ -25,7 +25,7 @@ class Spelling:
     kind: Kind
     lossless: bool = False
     decimal: str = "."
-    grouped: bool = False  # with marks between thousands
+    grouped: bool = False  # as for print: with marks between thousands, and negatives like −1, (1) or 1-
     scale: int = 9  # of a decimal
     date_format: str | None = None  # ISO 8601 by default
     zoned: bool = False
@@ -59,6 +59,8 @@ class Spelling:
     def _number(self, text: str) -> str:
         mark, between = (r"\.", "," + _GAPS) if self.decimal == "." else (",", "." + _GAPS)
         whole = f"0|[1-9][0-9]{{0,{17 if self.kind == 'integer' else 14}}}" if self.lossless else "[0-9]+"
+        if self.grouped:
+            text = rf"regexp_replace({text}, '^ *(?:−(.*)|\((.*)\) *|(.*[0-9])- *)$', '-\1\2\3')"
         plain = text
         if self.grouped:
             whole += f"|[1-9][0-9]{{0,2}}([{between}][0-9]{{3}}){{1,{4 if self.lossless else 12}}}"

@@ -87,14 +87,17 @@ def _spark_connect(address: str) -> Engine:
 
     try:
         from pyspark.sql.connect.client import DefaultChannelBuilder
+        from pyspark.sql.connect.client.retries import DefaultPolicy
         from pyspark.sql.connect.session import SparkSession
     except ImportError:
         raise missing_extra("PySpark", "spark") from None
     channel = DefaultChannelBuilder(address)
     host, _, port = channel.endpoint.rpartition(":")
     try:
-        # PySpark itself would retry for ten minutes.
         socket.create_connection((host.strip("[]"), int(port)), CONNECT_SECONDS).close()
     except OSError as error:
         raise Unreachable(f"Cannot connect to Spark at {channel.endpoint}: {error}") from None
-    return _spark(SparkSession(channel))
+    session = SparkSession(channel)
+    # By default it retries for ten minutes, even to say goodbye when the process ends.
+    session.client.set_retry_policies([DefaultPolicy(max_retries=3, max_backoff=2000)])
+    return _spark(session)

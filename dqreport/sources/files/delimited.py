@@ -30,6 +30,7 @@ class Layout:
     records_above: int
     line: int  # on which the header starts
     head: str  # the text down to the end of the header
+    spaced: bool  # a space follows each delimiter, and is no part of the next field
 
 
 def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
@@ -42,7 +43,11 @@ def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
         groups.setdefault(layout, []).append(file)
     first = next(iter(groups))
     notes = [f"header on line {first.line}" + (f", below {count(first.line - 1, 'skipped line')}" * (first.line > 1))]
-    notes += [f"separated by {name}"] if (name := _NAMES.get(first.delimiter, repr(first.delimiter))) else []
+    notes += (
+        [f"separated by {name}{' and spaces' * first.spaced}"]
+        if (name := _NAMES.get(first.delimiter, repr(first.delimiter)))
+        else []
+    )
     hint = f" The header was taken from line {first.line}; `header_row` and `delimiter` set another."
 
     def relation(parts: list[Part], *, guessing: bool = False) -> Relation:
@@ -91,9 +96,11 @@ def _layout(file: File, options: TableOptions, previous: Layout | None) -> Layou
     return max(tried, key=lambda found: found[0])[1]
 
 
-def _try(lines: list[str], delimiter: str, options: TableOptions) -> tuple[tuple[int, int], Layout] | None:
+def _try(
+    lines: list[str], delimiter: str, options: TableOptions, *, spaced: bool = False
+) -> tuple[tuple[int, int], Layout] | None:
     """The layout under one delimiter, with how well it fits: the rows that agree with the header, and its width."""
-    reader = csv.reader(lines, delimiter=delimiter)
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
     rows, ends = [], [0]
     try:
         for row in reader:
@@ -108,8 +115,10 @@ def _try(lines: list[str], delimiter: str, options: TableOptions) -> tuple[tuple
     if index is None or not filled(rows[index]):
         return None
     header, body = rows[index], [row for row in rows[index + 1 :] if filled(row)]
+    if not spaced and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]):
+        return _try(lines, delimiter, options, spaced=True)
     agreeing = sum(len(row) >= len(header) and not filled(row[len(header) :]) for row in body)
-    layout = Layout(delimiter, tuple(header), index, ends[index] + 1, "".join(lines[: ends[index + 1]]))
+    layout = Layout(delimiter, tuple(header), index, ends[index] + 1, "".join(lines[: ends[index + 1]]), spaced)
     below_titles = not options.header_row and any(map(filled, rows[:index]))
     if len(header) == 1 or (below_titles and agreeing * 2 <= len(body)):
         return (0, int(delimiter == _NO_DELIMITER)), layout
@@ -119,7 +128,7 @@ def _try(lines: list[str], delimiter: str, options: TableOptions) -> tuple[tuple
 def _parts(layout: Layout, files: list[File]) -> list[Part]:
     # DuckDB counts the lines to skip in its own way if they hold quotes, and takes these marks for a pattern.
     odd = (layout.records_above and '"' in layout.head) or any(set("*?[") & set(str(file.path)) for file in files)
-    if odd or "\n" in "".join(layout.header):
+    if odd or layout.spaced or "\n" in "".join(layout.header):
         return [_by_record(layout, files)]
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(layout.header)))
     rows = (
@@ -141,7 +150,7 @@ def _records(layout: Layout, file: File, part: Part) -> Iterator[Row]:
     with reading(file, "utf-8"), _open(file) as text:
         text.read(len(layout.head))
         above = len(layout.head.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n"))
-        reader = csv.reader(text, delimiter=layout.delimiter, strict=True)
+        reader = csv.reader(text, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=True)
         while True:
             start = above + reader.line_num + 1
             try:

@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: report test lint bench tools
+
+report: .venv/.installed
+	$(BIN)/dqreport demo .
+
+test: .venv/.installed-dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.installed-dev
+	$(BIN)/python -m benchmarks.run $(ONLY)
+
+# Quarto, actionlint and dbt, for the tests that are skipped without them.
+tools: .tools/quarto/bin/quarto .tools/actionlint/bin/actionlint .tools/dbt/bin/dbt
+
+.tools/quarto/bin/quarto .tools/actionlint/bin/actionlint .tools/dbt/bin/dbt:
+	tests/tools/install-$(@F) .tools/$(@F)
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/.installed-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[dev,postgres,mysql,spark]'
+	touch $@ .venv/.installed
