@@ -38,6 +38,12 @@ datasets:
     source: data/planes.parquet
     notebook: notebooks/planes.ipynb
 
+  # A diff: what a proposed change would do to the flights.
+  changes:
+    title: A proposed change
+    source: data/flights.parquet
+    notebook: notebooks/changes.ipynb
+
   # These have no notebook. They are here for checks to refer to.
   airports:
     source: data/airports.parquet

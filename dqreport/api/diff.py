@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from sqlglot import exp
 
 from dqreport.api.table import table
-from dqreport.api.view import Report, View, frame_of
+from dqreport.api.view import Report, View
 from dqreport.checks.options import names
 from dqreport.compare import distributions
 from dqreport.compare.cells import Tolerance
@@ -85,7 +85,7 @@ class Diff(Report):
         made = self.comparison
         said = f"{number(made.counts.base)} → {number(made.counts.current)} rows"
         section = Section("Schema", said, [views.schema_grid(made, changes_only=False)])
-        return View(section, frame_of(self._schema(), ["column", "base", "current", "change", "renamed_from"]))
+        return View.of(section, ["column", *SIDES, "change", "renamed_from"], [it.values() for it in self._schema()])
 
     def profile(self) -> View:
         """Each column's statistics on both sides. Least and greatest values are shown, unless masked."""
@@ -98,7 +98,7 @@ class Diff(Report):
             [name, *(it and getattr(it, what) for what in views.STATISTICS for it in both)] for name, *both in paired
         ]
         header = ["column", *(f"{what}_{side}" for what in views.STATISTICS for side in SIDES)]
-        return View(Section("Profile", "base → current", [views.profile_grid(paired)]), frame_of(records, header))
+        return View.of(Section("Profile", "base → current", [views.profile_grid(paired)]), header, records)
 
     def rows(self, limit: int | None = 20, change: str | None = None) -> View:
         """Rows that differ, with changed cells marked: up to `limit` of each kind of `change`, in order of key."""
@@ -106,7 +106,7 @@ class Diff(Report):
             raise UsageError(f"change is 'changed', 'added' or 'removed', and not {change!r}.")
         found = self._rows(limit and _whole("limit", limit), change)
         drawn = _tuples(found.slice(0, MOST_DRAWN))
-        return View(views.rows_section(self.comparison, found.column_names, drawn), lambda: to_pandas(found))
+        return View(views.rows_section(self.comparison, drawn), lambda: to_pandas(found), lambda: _records(found))
 
     def top_k(self, column: str, k: int = 10) -> View:
         """The `k` values with the most rows on either side, with their counts on both. Missing counts as a value."""
@@ -115,7 +115,7 @@ class Diff(Report):
         labels = [HIDDEN if shown.masked else views.datum(each.value) for each in found[:MOST_DRAWN]]
         block = views.top_k_block(shown.name, found[:MOST_DRAWN], labels)
         records = [(HIDDEN if shown.masked else each.value, each.base, each.current) for each in found]
-        return View(Section("Most frequent", self.name, [block]), frame_of(records, ["value", *SIDES]))
+        return View.of(Section("Most frequent", self.name, [block]), ["value", *SIDES], records)
 
     def histogram(self, column: str, bins: int = 20) -> View:
         """Numbers or times of both sides in about `bins` shared bins, each from `low` up to but not with `high`."""
@@ -124,7 +124,7 @@ class Diff(Report):
         found = distributions.histogram(self.comparison, shown, min(_whole("bins", bins), MOST_DRAWN))
         records = list(zip(found.edges, found.edges[1:], found.base, found.current, strict=False))
         section = Section("Histogram", self.name, [views.histogram_block(shown.name, found)])
-        return View(section, frame_of(records, ["low", "high", *SIDES]))
+        return View.of(section, ["low", "high", *SIDES], records)
 
     @cached_property
     def summary(self) -> Summary:
@@ -154,7 +154,7 @@ class Diff(Report):
         if values:
             found["top_k"] = {name: list(map(asdict, each)) for name, each in self.summary.frequencies.items()}
         if rows:
-            found["rows"] = self._rows(rows, None).to_pylist() if self._has_rows else []
+            found["rows"] = _records(self._rows(rows, None)) if self._has_rows else []
         return found
 
     @property
@@ -194,7 +194,17 @@ def _stacked(pieces: Sequence["pa.Table"]) -> "pa.Table":
 
 
 def _tuples(found: "pa.Table") -> list[tuple[Any, ...]]:
-    return list(zip(*(each.to_pylist() for each in found.columns), strict=True))
+    def plain(scalar: Any) -> Any:
+        try:
+            return scalar.as_py()
+        except (OverflowError, ValueError):  # a database's time that Python lacks
+            return "infinity" if scalar.value > 0 else "-infinity"
+
+    return list(zip(*(map(plain, each) for each in found.columns), strict=True))
+
+
+def _records(found: "pa.Table") -> list[dict[str, Any]]:
+    return [dict(zip(found.column_names, row, strict=True)) for row in _tuples(found)]
 
 
 def _whole(name: str, given: Any) -> int:

@@ -1,6 +1,6 @@
 """`dq.impact`: what a change to a dbt project does to its data."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -15,7 +15,7 @@ from dqreport.api.checklist import Checklist
 from dqreport.api.diff import Diff, Names, read_arguments
 from dqreport.api.presets import run_preset
 from dqreport.api.session import Session
-from dqreport.api.view import Report, View, frame_of
+from dqreport.api.view import Report, View
 from dqreport.compare.cells import Tolerance
 from dqreport.compare.comparison import Comparison
 from dqreport.compare.dbt.lineage import TOUCHED, Entry, lineage_diff
@@ -32,6 +32,8 @@ from dqreport.sources.sql import count_where
 from dqreport.views.diff import Detail
 from dqreport.views.document import Section
 from dqreport.views.impact import MOST_DETAILED, Effect, impact_section, lineage_section
+
+_AT_A_TIME = 200
 
 
 def impact(
@@ -85,7 +87,7 @@ class Impact(Report):
     def lineage(self) -> View:
         """The graph, and what was edited in each modified model. It needs no connection."""
         records = [(e.node.name, e.node.kind, e.state, [it.what for it in e.edits]) for e in self._lineage.touched]
-        return View(lineage_section(self._lineage), frame_of(records, ["name", "kind", "state", "edits"]))
+        return View.of(lineage_section(self._lineage), ["name", "kind", "state", "edits"], records)
 
     def diff(self, model: str, key: Names = None, columns: Names = None, tolerance: float | str | None = None) -> Diff:
         """Any model that both builds have, by default on the key that its unique test names."""
@@ -97,7 +99,7 @@ class Impact(Report):
             return self._diff(
                 node.name, tables, self._keys[node.id] if key is None else key, columns, tolerance, literals
             )
-        notes = []
+        notes: list[str] = []
         for each in dict.fromkeys(map(tuple, [*current.keys(node), *base.keys(base.nodes[node.id])])):
             try:
                 Comparison(tables[0], tables[1], each)
@@ -120,7 +122,7 @@ class Impact(Report):
         key: Names,
         columns: Names,
         tolerance: object,
-        literals: Any = (),
+        literals: Collection[str] = (),
         notes: Sequence[str] = (),
     ) -> Diff:
         tolerance = self._settings.tolerance if tolerance is None and key else tolerance
@@ -133,9 +135,14 @@ class Impact(Report):
 
     @cached_property
     def _outcomes(self) -> list["_Outcome"]:
-        needs_data = any(entry.node.kind in TABLES and entry.node.has_table for entry in self._lineage.touched)
-        with self._builds.held_open() if needs_data else nullcontext():
-            return [self._outcome(entry) for entry in self._lineage.touched]
+        outcomes = []
+        # In batches, since an open DuckDB file keeps in memory whatever was read from it.
+        for start in range(0, len(self._lineage.touched), _AT_A_TIME):
+            batch = self._lineage.touched[start : start + _AT_A_TIME]
+            needs_data = any(entry.node.kind in TABLES and entry.node.has_table for entry in batch)
+            with self._builds.held_open() if needs_data else nullcontext():
+                outcomes += [self._outcome(entry) for entry in batch]
+        return outcomes
 
     def _outcome(self, entry: Entry) -> "_Outcome":
         node = entry.node

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -62,24 +62,23 @@ class Report(ABC):
 class View(Report):
     """One part of a diff. It shows what was asked for in every format, and `to_pandas` gives its figures."""
 
-    def __init__(self, section: Section, frame: Callable[[], "pd.DataFrame"]) -> None:
-        self._section, self.to_pandas = section, frame
+    def __init__(self, section: Section, frame: Callable[[], "pd.DataFrame"], records: Callable[[], list[Any]]) -> None:
+        self._section, self.to_pandas, self._records = section, frame, records
+
+    @staticmethod
+    def of(section: Section, columns: list[str], rows: Sequence[Iterable[Any]]) -> "View":
+        def frame() -> "pd.DataFrame":
+            import pandas as pd
+
+            return pd.DataFrame(list(map(list, rows)), columns=columns)
+
+        return View(section, frame, lambda: [dict(zip(columns, row, strict=True)) for row in rows])
 
     def section(self, detail: Detail) -> Section:
         return self._section
 
     def to_dict(self, values: bool = False, rows: int = 0) -> dict[str, Any]:
-        frame = self.to_pandas().astype(object)
-        return {"title": self._section.title, "rows": frame.where(frame.notna(), None).to_dict("records")}
-
-
-def frame_of(records: list[Any], columns: list[str]) -> Callable[[], "pd.DataFrame"]:
-    def frame() -> "pd.DataFrame":
-        import pandas as pd
-
-        return pd.DataFrame(records, columns=columns)
-
-    return frame
+        return {"title": self._section.title, "rows": self._records()}
 
 
 def format_of(path: str | Path) -> str:

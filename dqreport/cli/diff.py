@@ -85,6 +85,7 @@ def impact(ctx: click.Context, values: bool, rows: int, fail_on_change: bool, co
     from dqreport.api.impact import impact as compare
     from dqreport.api.impact_command import fitting_markdown, impact_exit_code
 
+    given["mask"] = [name for each in given["mask"] for name in (each, *each.split(","))]
     number, appended = given.pop("pr"), given.pop("append")
     if given.pop("lineage_only"):
         if comment or fail_on_change:

@@ -13,6 +13,7 @@ from dqreport.sources.engines.duck import local
 from dqreport.sources.fields import TIMES
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import (
+    TRUE,
     Sql,
     aliased,
     all_of,
@@ -21,6 +22,7 @@ from dqreport.sources.sql import (
     count_where,
     everything,
     named,
+    negated,
     positions,
     select,
     sql,
@@ -41,6 +43,8 @@ class Moves:
     changed: int = 0
     rose: int | None = None
     fell: int | None = None
+    emptied: int = 0  # became missing
+    filled: int = 0
 
 
 @dataclass(frozen=True)
@@ -80,7 +84,8 @@ class Pairing:
         return query
 
     def count_pairs(self, conditions: Sequence[Sql]) -> list[int]:
-        engine, found = self.sides[0].engine, []
+        engine = self.sides[0].engine
+        found: list[int] = []
         most = len(conditions) if engine is local() else engine.dialect.most_columns
         for start in range(0, len(conditions), most):
             counted = [named(count_where(each), f"n{n}") for n, each in enumerate(conditions[start : start + most])]
@@ -107,14 +112,12 @@ class Pairing:
             return Counts(
                 base, current, current - int(self.sides[0].engine.rows(select([extra], self.surplus()))[0][0])
             )
-        changes = [cell.changed() for cell in self.values]
-        directions = [cell.moved(up) for cell in self.values if cell.ordered for up in (True, False)]
-        paired, changed, *found = self.count_pairs([all_of([]), any_of(changes), *changes, *directions])
-        moved = iter(found[len(changes) :])
-        by_column = {
-            cell.name: Moves(n, next(moved), next(moved)) if cell.ordered else Moves(n)
-            for cell, n in zip(self.values, found, strict=False)
-        }
+        tests = {(cell.name, what): test for cell in self.values for what, test in _moves(cell).items()}
+        any_change = any_of(tests[cell.name, "changed"] for cell in self.values)
+        paired, changed, *found = self.count_pairs([TRUE, any_change, *tests.values()])
+        by_column = {cell.name: Moves() for cell in self.values}
+        for (name, what), rows in zip(tests, found, strict=True):
+            by_column[name] = replace(by_column[name], **{what: rows})
         return Counts(base, current, paired + self.alike, changed, by_column)
 
     def _joinable(self, side: Relation) -> Sql:
@@ -135,6 +138,13 @@ class Pairing:
         return sql(template, old=old, new=new, filler=fillers.get(part.kind, 0))
 
 
+def _moves(cell: Cell) -> dict[str, Sql]:
+    was_missing, is_missing = cell.missing(BASE), cell.missing(CURRENT)
+    tests = {"changed": cell.changed(), "emptied": all_of([is_missing, negated(was_missing)])}
+    tests["filled"] = all_of([was_missing, negated(is_missing)])
+    return tests | ({"rose": cell.moved(up=True), "fell": cell.moved(up=False)} if cell.ordered else {})
+
+
 def paired(relations: Sequence[Relation], key: Sequence[Cell], values: Sequence[Cell], *, hashing: bool) -> Pairing:
     """Refuses a key that occurs twice on a side."""
     sizes = tuple(take_one({"rows": Measure(count_where(), each)})["rows"][()] for each in relations)
@@ -144,17 +154,20 @@ def paired(relations: Sequence[Relation], key: Sequence[Cell], values: Sequence[
         for index, each in enumerate(relations)
     )
     pairing, key_parts = Pairing(sides, key, values, sizes), [part.key for cell in key for part in cell.parts]
+    base_is_unique = False
     if hashing and sides[0].engine is local() and min(sizes) * len(parts) >= HASHING_FROM:
         from dqreport.compare.narrowing import narrowed
 
         found = narrowed([side.source for side in sides], key_parts, sizes)
+        base_is_unique = found.unique
         if found.tables:
-            kept = (replace(side, source=t.table, holds=(t,)) for side, t in zip(sides, found.tables, strict=True))
-            return replace(pairing, sides=tuple(kept), alike=found.alike)
-        if found.unique:
-            return pairing
-    for label, side in zip(("base", "current"), sides if key else (), strict=False):
-        _refuse_duplicates(label, side, key, key_parts)
+            # What was set aside is the same on both sides, so the current table's repeats are among the rest.
+            sides = tuple(replace(s, source=t.table, holds=(t,)) for s, t in zip(sides, found.tables, strict=True))
+            pairing = replace(pairing, sides=sides, alike=found.alike)
+    if key and not base_is_unique:
+        _refuse_duplicates("base", sides[0], key, key_parts)
+    if key:
+        _refuse_duplicates("current", sides[1], key, key_parts)
     return pairing
 
 

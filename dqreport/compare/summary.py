@@ -29,12 +29,12 @@ def summarize(diff: Comparison) -> Summary:
     unpaired = diff.counts.added or diff.counts.removed
     columns = changed or [named[cell.name] for cell in diff.pairing.values if unpaired]
     found = means(diff, columns[:MOST_MEANS])
-    frequencies = {}
+    frequencies: dict[str, list[Frequency]] = {}
     for column in [each for each in columns if not each.masked][:_MOST_TRIED]:
         values = few_values(diff, column) if len(frequencies) < MOST_CHARTS else []
         if any(each.base != each.current for each in values):
             frequencies[column.name] = values
-    if not diff.key:
+    if not changed:
         changed = [each for each in columns if each.name in found and _moved(*found[each.name])]
     return Summary(diff, changed, found, frequencies)
 

@@ -36,7 +36,9 @@ def summary_blocks(summary: Summary, detail: Detail) -> list[Block]:
     blocks: list[Block] = [Toned(f"{sentence}, and may differ too.", "fail") for sentence in diff.unread]
     figures = {"Base rows": counts.base, "Current rows": counts.current, "Added": counts.added}
     figures |= {"Removed": counts.removed, "Common": counts.common} | ({"Changed": counts.changed} if diff.key else {})
-    blocks.append(Grid(list(figures), [[number(n) for n in figures.values()]], range(len(figures))))
+    grid = Grid(list(figures), [[number(n) for n in figures.values()]], range(len(figures)))
+    tiles = "".join(f'<div><div class="dq-muted">{name}</div><b>{n:,}</b></div>' for name, n in figures.items())
+    blocks.append(Picture(lambda: f'<div class="dq-figures">{tiles}</div>', [grid], [grid]))
     if diff.schema_changes:
         blocks.append(schema_grid(diff, changes_only=True))
     if summary.columns:
@@ -65,10 +67,15 @@ def _columns_grid(summary: Summary) -> Grid:
         if moves := counts.by_column.get(column.name):
             row += [share(counts.common - moves.changed, counts.common), number(moves.changed)]
             row += ["" if n is None else number(n) for n in (moves.rose, moves.fell)]
+            row += [number(n) if n else "" for n in (moves.emptied, moves.filled)]
         rows.append([*row, HIDDEN if column.masked else shift(_figure(old), _figure(new))])
-    header = ["Column", *(["Match", "Changed", "Rose", "Fell"] if counts.by_column else []), "Mean"]
+    header = [
+        "Column",
+        *(["Match", "Changed", "Rose", "Fell", "Emptied", "Filled"] if counts.by_column else []),
+        "Mean",
+    ]
     used = [index for index in range(len(header)) if any(row[index] for row in rows)]
-    rows += [[f"and {len(summary.columns) - len(rows):,} more", *[""] * 5]] * (len(summary.columns) > len(rows))
+    rows += [[f"and {len(summary.columns) - len(rows):,} more", *[""] * 7]] * (len(summary.columns) > len(rows))
     return Grid([header[i] for i in used], [[row[i] for i in used] for row in rows], range(1, len(used)))
 
 
@@ -142,12 +149,14 @@ def _chart(
     return Picture(html, [grid], [grid])
 
 
-def rows_section(diff: Comparison, names: Sequence[str], rows: Sequence[Sequence[Any]]) -> Section:
+def rows_section(diff: Comparison, rows: Sequence[Sequence[Any]]) -> Section:
     """From the columns of `Comparison.rows`."""
-    first = 1 + len(diff.key)
+    first = 1 + max(len(diff.key), 1)
     triples = range(first, first + 3 * len(diff.changed_cells), 3)
     after = first + 3 * len(triples)
-    header = ["", *names[1:first], *(names[index].removesuffix(" (base)") for index in triples), *names[after:]]
+    changing = [cell.name for cell in diff.pairing.values if diff.key and diff.counts.by_column[cell.name].changed]
+    steady = [cell.name for cell in diff.pairing.values if cell.name not in changing]
+    header = ["", *(diff.key or ["times"]), *changing, *steady]
     listed = []
     for row in rows:
         cells: list[Cell] = [Toned(row[0], TONES.get(row[0], "warn")), *map(datum, row[1:first])]

@@ -12,6 +12,7 @@ _STYLE = """<style>
 .dq .dq-part .dq-part{margin:12px 0 0}.dq .dq-part .dq-part>.dq-title{font-size:14px}
 .dq .dq-title{overflow-wrap:anywhere}
 .dq .dq-scroll{overflow-x:auto;margin:4px 0 10px}
+.dq .dq-figures{display:flex;flex-wrap:wrap;gap:8px 32px;margin:10px 0}.dq .dq-figures b{font-size:17px}
 .dq .dq-shift{white-space:nowrap}
 .dq .dq-shift :is(del,ins){padding:1px 4px;border-radius:4px;text-decoration:none}
 .dq del,.dq .dq-gone{background:#e0443e2b}.dq ins,.dq .dq-new{background:#1f9d5530}

@@ -56,7 +56,7 @@ def impact_section(
         blocks.append(Section(entry.node.name, _change(entry), own, folded=index >= 5))
     blocks += _left_out(len(telling) - most, "shown in detail")
     data = Counter(effect.data for effect in effects)
-    said = ", ".join(f"{data[each]:,} {each}" for each in ("changed", "unchanged", "not compared") if data[each])  # type: ignore[index]
+    said = ", ".join(f"{data[each]:,} {each}" for each in ("changed", "unchanged", "not compared") if data[each])
     return Section("Impact", _tally(lineage) + (f". Data: {said}" if said else ""), blocks)
 
 

@@ -12,7 +12,7 @@ from dqreport.views.document import Block, Code, Picture, Toned
 
 MOST_NODES = 50
 MOST_ARROWS = 300  # GitHub draws up to 500
-_HEIGHT, _ROW, _GAP, _LETTER = 42, 54, 44, 7.4
+_HEIGHT, _ROW, _GAP, _LETTER = 42, 54, 44, 7.8
 _COLOURS: dict[State, tuple[str, str]] = {
     "modified": ("warn", "#c28100"),
     "added": ("pass", "#1f9d55"),
@@ -74,9 +74,10 @@ def _layers(ids: Sequence[str], arrows: Sequence[Arrow]) -> list[list[str]]:
 
 def _svg(shown: Mapping[str, Entry], arrows: Sequence[Arrow], captions: Mapping[str, str]) -> str:
     layers, names = _layers(list(shown), arrows), {id: shorten(entry.node.name, 36) for id, entry in shown.items()}
-    height, left, boxes = _ROW * max(map(len, layers)), 1, {}
+    height, left = _ROW * max(map(len, layers)), 1
+    boxes: dict[str, tuple[int, int, int]] = {}
     for layer in layers:
-        width = round(24 + _LETTER * max(max(len(names[id]), 0.8 * len(captions[id])) for id in layer))
+        width = round(24 + _LETTER * max(max(len(names[id]), 0.87 * len(captions[id])) for id in layer))
         top = (height - _ROW * len(layer)) // 2 + (_ROW - _HEIGHT) // 2
         boxes |= {id: (left, top + _ROW * index, width) for index, id in enumerate(layer)}
         left += width + _GAP
