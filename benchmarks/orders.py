@@ -1,5 +1,8 @@
 """The 22 checks of the orders table, as facts from which each tool's version is written."""
 
+from statistics import median
+from timeit import repeat
+
 NOT_NULL = "order_id customer_id ordered_at shipped_at status country channel sku email quantity amount".split()  # noqa: SIM905
 RANGES = {"quantity": (1, 10), "amount": (0, 500), "discount": (0, 0.3), "customer_id": (0, 1_000_000)}
 SETS = {
@@ -19,3 +22,8 @@ def checks(dq):
         dq.guard("shipped_at >= ordered_at"),
         dq.unique("order_id"),
     ]
+
+
+def warm_time(work):
+    """The median of repeated calls in one process, in seconds."""
+    return median(repeat(work, number=1, repeat=12)[2:])

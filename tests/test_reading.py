@@ -66,6 +66,10 @@ def dated(*days):
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", ";").replace(".", ",").replace("1200", "1.200"),
         CLEAN.replace("1200.5", '"1,200.5"'),
+        CLEAN.replace(",", ", "),
+        CLEAN.replace(",-3", ",−3"),
+        CLEAN.replace(",-3", ",(3)"),
+        CLEAN.replace(",-3", ",3-"),
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Orders\n\n" + CLEAN,
         'Orders of "January",,,\nExported,2025-03-01,,\n,,,\n' + CLEAN,
@@ -174,6 +178,14 @@ def test_a_header_alone_fails(saved):
     assert "n/a" in results._repr_html_()
 
 
+def test_a_record_is_not_taken_for_the_header(saved):
+    for text in ("1,a\n2,b\n", "Ann,ann@example.com\nBo,bo@example.com\n"):
+        with pytest.raises(dq.DqError, match="looks like a record"):
+            saved(text)
+    assert saved("1,a\n2,b\n", header_row=1).columns == ["1", "a"]
+    assert [saved(f"{header}\n5,6\n").columns for header in ("0,1", "2024,2025")] == [["0", "1"], ["2024", "2025"]]
+
+
 def test_options(saved):
     assert list(saved("n\n1\nNA\n", missing_values="NA").to_pandas()["n"].isna()) == [False, True]
     assert list(saved("n\n1\n", types="text").to_pandas()["n"]) == ["1"]
@@ -236,8 +248,13 @@ def test_workbooks():
     for name in ("a.xlsx", "a.ods"):
         clean.to_excel(name, index=False, startrow=2, startcol=1)
         is_the_clean_table(dq.table(name))
-    workbook("b.xlsx", Notes=[["read me"]], Data=[["Title"], [], ["code", "n"], ["0420", 1], ["420", "about 12"]])
-    with pytest.raises(dq.DqError, match="`sheet` to one of: Notes, Data"):
+    workbook(
+        "b.xlsx",
+        Notes=[["read me"]],
+        Old=[["a", "b"]],
+        Data=[["Title"], [], ["code", "n"], ["0420", 1], ["420", "about 12"]],
+    )
+    with pytest.raises(dq.DqError, match="`sheet` to one of: Old, Data"):
         dq.table("b.xlsx")
     results = dq.table("b.xlsx", sheet="data").check(dq.unique("code"), dq.length("code", 4, 4), dq.ge("n", 0))
     assert [each.failed for each in results] == [0, 1, 1]

@@ -78,7 +78,8 @@ def _judge(scope: Scope, values: dict[str, Values], strays: Sequence[Operand]) -
     for index, operand in enumerate(strays):
         if found := sum(values[f"strays {index}"].values()):
             hint = " (date_format says how they are spelt)" * (operand.kind in TIMES and found == tested)
-            summary += f"; {operand.field.name} has {count(found, 'value')} outside {PLURAL[operand.kind]}{hint}"
+            unread = f"{count(found, 'value')} that cannot be read as {PLURAL[operand.kind]}"
+            summary += f"; {operand.field.name} has {unread}{hint}"
     return Verdict(status, summary, tested, failed, missing, parts=parts_of(scope, judged))
 
 

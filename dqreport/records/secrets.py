@@ -36,7 +36,7 @@ def scrub(text: str) -> str:
 def _environment_secrets(names: tuple[str, ...]) -> tuple[str, ...]:
     # Such names also hold switches and limits, like MAX_TOKEN=4096, which must not blank out figures.
     values = (os.environ[name] for name in _secret_names(names))
-    return tuple(value for value in values if len(value) >= 8)
+    return tuple(value for value in values if len(value) >= 8 or (len(value) >= 6 and not value.isdigit()))
 
 
 @lru_cache(maxsize=4)

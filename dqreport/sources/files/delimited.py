@@ -10,7 +10,7 @@ from dqreport.errors import DqError
 from dqreport.project.datasets import TableOptions
 from dqreport.records.wording import count
 from dqreport.sources.engines.engine import QueryFailed
-from dqreport.sources.files.header import ROWS_LOOKED_AT, Row, filled, find_header
+from dqreport.sources.files.header import ROWS_LOOKED_AT, Row, filled, find_header, refuse_a_record
 from dqreport.sources.files.locate import File, plain, reading
 from dqreport.sources.files.parts import Part, join, spool
 from dqreport.sources.relation import Guess, Relation
@@ -93,7 +93,10 @@ def _layout(file: File, options: TableOptions, previous: Layout | None) -> Layou
     if not tried:
         where = f" on line {options.header_row}" if options.header_row else ""
         raise DqError(f"{file.name} is empty{where}: it has no header.")
-    return max(tried, key=lambda found: found[0])[1]
+    _, layout = max(tried, key=lambda found: found[0])
+    if not options.header_row:
+        refuse_a_record(layout.header, file.name)
+    return layout
 
 
 def _try(

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from dqreport.errors import DqError
+
 Row = Sequence[str]
 ROWS_LOOKED_AT = 200
 _VALUE = re.compile(r"[\s+-]*\d[\d\s.,:/T+-]*Z?")
@@ -40,6 +42,17 @@ def find_header(rows: Sequence[Row]) -> int | None:
 def _is_full(row: Row, most: int) -> bool:
     # The column that holds a frame's index has no name.
     return filled(row) + (not row[0].strip() and most <= len(row) and bool(row[-1].strip())) >= 0.75 * most
+
+
+def refuse_a_record(header: Row, file: str) -> None:
+    """Taken for names, a first record would go unchecked, and its values would be stored."""
+    cells = [cell.strip() for cell in header if cell.strip()]
+    numbered = all(cell == str(index) or re.fullmatch(r"(19|20)\d\d", cell) for index, cell in enumerate(cells))
+    if (_VALUE.fullmatch(header[0]) and not numbered) or any(re.fullmatch(r"\S+@\S+\.\w+", cell) for cell in cells):
+        raise DqError(
+            f"{file} seems to have no header: where it should be is what looks like a record. "
+            "Add one or, if those are the columns' names, set `header_row`."
+        )
 
 
 def names_of(header: Row) -> list[str]:

@@ -9,7 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from dqreport.errors import DqError, suggest
 from dqreport.project.datasets import TableOptions
 from dqreport.records.wording import count
-from dqreport.sources.files.header import ROWS_LOOKED_AT, find_header
+from dqreport.sources.files.header import ROWS_LOOKED_AT, find_header, refuse_a_record
 from dqreport.sources.files.locate import File, plain
 from dqreport.sources.files.parts import Part, join, spool
 from dqreport.sources.relation import Relation
@@ -25,6 +25,8 @@ def read_workbooks(files: Sequence[File], options: TableOptions) -> Relation:
         index = options.header_row - first_row if options.header_row else find_header(rows[:ROWS_LOOKED_AT])
         if index is None or not 0 <= index < len(rows):
             raise DqError(f"Sheet '{name}' of {file.name} is empty where its header should be.")
+        if not options.header_row:
+            refuse_a_record(rows[index], file.name)
         parts.append(Part(rows[index], ""))
         spool(parts[-1], rows[index + 1 :])
         row = first_row + index
@@ -57,11 +59,11 @@ def _choose(book: CalamineWorkbook, file: File, wanted: str | None) -> str:
                 return name
         raise DqError(f"{file.name} has no sheet '{wanted}'.{suggest(wanted, book.sheet_names)}")
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-    used = (
-        [name for name in names if book.get_sheet_by_name(name, load_merged_cells=False).height]
-        if len(names) > 1
-        else names
-    )
+    if len(names) == 1:
+        return names[0]
+    sheets = [each for name in names if (each := book.get_sheet_by_name(name, load_merged_cells=False)).height]
+    # A few lines of notes in one column are no rival to a table.
+    used = [each.name for each in [s for s in sheets if s.width > 1 or s.height > 10] or sheets]
     if len(used) > 1:
         raise DqError(f"{file.name} has several sheets. Set `sheet` to one of: {', '.join(used)}.")
     return (used or book.sheet_names)[0]

@@ -1,0 +1,127 @@
+"""Runs dqreport beside its peers and prints the tables of docs/performance.md. Arguments pick the works to run."""
+
+import json
+import os
+import subprocess
+import sys
+
+from benchmarks import inputs
+from benchmarks.measure import environment, once, side_by_side, tool
+
+ROWS = 10_000_000
+CLI = [sys.executable, "-m", "dqreport"]
+
+
+def report(title, timings, *, agree=True):
+    """Ratios are to the first."""
+    first, *others = timings.values()
+    if agree and (not first.answer or any(each.answer != first.answer for each in others)):
+        sys.exit(f"{title}: the answers differ: { {name: each.answer for name, each in timings.items()} }")
+    print(f"\n| {title} | seconds | peak MB | time ratio | memory ratio |\n|---|---|---|---|---|")
+    for name, each in timings.items():
+        ratios = f"{each.seconds / first.seconds:.2f} | {each.megabytes / first.megabytes:.2f}"
+        print(f"| {name} | {each.seconds:.2f} | {each.megabytes:,.0f} | {ratios} |", flush=True)
+
+
+def build():
+    root = inputs.project(20, 30)
+    timings = side_by_side({"dqreport": ([*CLI, "build"], root), "papermill and nbconvert": tool("papermill", root)})
+    status = subprocess.run([*CLI, "status", "--json"], cwd=root, capture_output=True).stdout
+    timings["dqreport"].answer = sum(each["failed"] for each in json.loads(status))
+    report("build, 20 datasets", timings)
+
+
+def checks_of(suffix):
+    source = inputs.orders(ROWS, suffix)
+    commands = {
+        "dqreport": tool("dqreport", "file", source),
+        "pointblank, Polars": tool("pointblank", "eager", source),
+        "pandera, Polars": tool("pandera", "polars", source),
+        "Soda, DuckDB": tool("soda", "file", source),
+        "Great Expectations, pandas": tool("gx", source),
+    }
+    if suffix == "parquet":
+        commands["pointblank, lazy Polars"] = tool("pointblank", "lazy", source)
+    report(f"22 checks, 10 M rows of {suffix}", side_by_side(commands))
+
+
+def schema():
+    source = inputs.orders(ROWS)
+    commands = {"dqreport": tool("dqreport", "schema", source), "pandera, pandas": tool("pandera", "pandas", source)}
+    report("a pandera schema, 10 M rows", side_by_side(commands))
+
+
+def diff():
+    pair = inputs.pair(ROWS)
+    report(
+        "keyed diff, 10 M rows", side_by_side({name: tool(name, "diff", *pair) for name in ("dqreport", "datacompy")})
+    )
+
+
+def postgres():
+    import psycopg
+
+    from tests.servers import postgres_server
+
+    columns = (
+        "order_id bigint, customer_id bigint, ordered_at timestamp, shipped_at timestamp, status text, country text, "
+        "channel text, sku text, email text, quantity bigint, amount float, discount float"
+    )
+    with postgres_server() as url:
+        with psycopg.connect(url, autocommit=True) as database:
+            database.execute(f"create table orders ({columns})")
+            with database.cursor().copy("copy orders from stdin (format csv, header)") as copy:
+                copy.write(inputs.orders(1_000_000, "csv").read_bytes())
+            database.execute("vacuum analyze")
+        commands = {name: tool(name, "postgres", url) for name in ("dqreport", "soda", "pointblank")}
+        report("22 checks, 1 M rows in PostgreSQL", side_by_side(commands))
+
+
+def warm():
+    timings = {name: once(tool(name, "warm", inputs.orders(1000))) for name in ("dqreport", "pointblank")}
+    for each in timings.values():
+        each.seconds = each.answer
+    report("warm notebook, 1,000 rows, table drawn", timings, agree=False)
+
+
+def growth():
+    short, year, many = inputs.project(20, 30), inputs.project(20, 24 * 365), inputs.project(200, 30)
+    builds = {"30 runs": short, "a year of hourly runs": year, "200 datasets": many}
+    report("build", side_by_side({name: ([*CLI, "build"], root) for name, root in builds.items()}), agree=False)
+    commands = {name: ([*CLI, "status"], root) for name, root in builds.items()} | {"--help": [*CLI, "--help"]}
+    report("status", side_by_side(commands), agree=False)
+    sizes = [path.stat().st_size for path in (year / "_site").rglob("*") if path.is_file()]
+    print(f"\nThe year's site: {sum(sizes) / 1e6:.1f} MB, largest file {max(sizes) / 1e3:.0f} KB")
+
+
+def large():
+    report("22 checks, 100 M rows of Parquet", {"dqreport": once(tool("dqreport", "file", inputs.orders(10 * ROWS)))})
+
+
+def detection():
+    [packages] = environment("data").glob("lib/*/site-packages")
+    path = os.pathsep.join([os.environ["PYTHONPATH"], str(packages)])
+    print(flush=True)
+    subprocess.run([sys.executable, "-m", "benchmarks.detection"], env=os.environ | {"PYTHONPATH": path}, check=True)
+
+
+def shapes():
+    from benchmarks.shapes import SHAPES
+
+    print("\n| shape | seconds | peak MB |\n|---|---|---|")
+    for name, command in SHAPES.items():
+        timing = once(*command())
+        print(f"| {name} | {timing.seconds:.1f} | {timing.megabytes:,.0f} |", flush=True)
+
+
+WORKS = {
+    "build": build,
+    "parquet": lambda: checks_of("parquet"),
+    "schema": schema,
+    "csv": lambda: checks_of("csv"),
+    **{work.__name__: work for work in (diff, postgres, warm, growth, large, detection, shapes)},
+}
+
+if __name__ == "__main__":
+    for chosen in sys.argv[1:] or WORKS:
+        WORKS[chosen]()

@@ -1,0 +1,25 @@
+import json
+import sys
+
+import dqreport as dq
+from benchmarks.orders import checks
+
+work, source, *rest = sys.argv[1:]
+if work == "diff":
+    diff = dq.diff(source, rest[0], key="order_id")
+    print(json.dumps([diff.added, diff.removed, diff.common, diff.changed]))
+elif work == "schema":
+    from benchmarks.tools.with_pandera import orders_schema
+
+    results = dq.table(source).check(dq.schema(orders_schema("pandas")))
+    print(json.dumps(sorted(each.failed for each in results if each.failed)))
+elif work == "warm":
+    import pandas as pd
+
+    from benchmarks.orders import warm_time
+
+    frame = pd.read_parquet(source)
+    print(json.dumps(warm_time(lambda: dq.table(frame).check(checks(dq))._repr_html_())))
+else:
+    table = dq.table("orders", source) if work == "postgres" else dq.table(source)
+    print(json.dumps(sorted(each.failed for each in table.check(checks(dq)) if each.failed)))
