@@ -22,7 +22,8 @@ from dqreport.compare.dbt.lineage import TOUCHED, Entry, lineage_diff
 from dqreport.compare.dbt.manifest import TABLES, Manifest
 from dqreport.compare.pairing import DuplicateKey
 from dqreport.errors import DqError, UsageError
-from dqreport.measures.scan import Measure, take_one
+from dqreport.measures.measure import Measure
+from dqreport.measures.scan import take_one
 from dqreport.project.load import explain
 from dqreport.project.review import ReviewSettings
 from dqreport.records.wording import count

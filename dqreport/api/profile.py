@@ -7,9 +7,10 @@ from functools import cached_property
 import pandas as pd
 
 from dqreport.errors import DqError
+from dqreport.measures.measure import Measure
 from dqreport.measures.periods import Periods, check_unit
 from dqreport.measures.profile import ColumnProfile, profile
-from dqreport.measures.scan import Measure, take_one
+from dqreport.measures.scan import take_one
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import count_where
 

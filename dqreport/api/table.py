@@ -12,7 +12,8 @@ from dqreport.api.session import Session
 from dqreport.checks.check import Check, Context, Suite
 from dqreport.checks.evaluate import WrongGuess, all_erred, evaluate
 from dqreport.errors import DqError, UsageError
-from dqreport.measures.scan import Measure, take_one
+from dqreport.measures.measure import Measure
+from dqreport.measures.scan import take_one
 from dqreport.project.values import parse_time
 from dqreport.records.secrets import scrub
 from dqreport.records.stored import now

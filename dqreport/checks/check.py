@@ -9,7 +9,7 @@ from functools import cached_property
 from typing import Any, Protocol
 
 from dqreport.checks.options import Options
-from dqreport.measures.scan import Group, Measure, Values
+from dqreport.measures.measure import Group, Measure, Values
 from dqreport.records.runs import Baseline, CheckRecord
 from dqreport.records.secrets import HIDDEN
 from dqreport.records.status import Status

@@ -7,7 +7,7 @@ from typing import Any
 from dqreport.checks.check import Check, Plan, Scope, Verdict
 from dqreport.checks.groups import nothing_to_test, parts_of, tally, worst_group
 from dqreport.checks.options import Options, RowOptions, read_options
-from dqreport.measures.scan import Measure, Values
+from dqreport.measures.measure import Measure, Values
 from dqreport.records.status import Status
 from dqreport.records.wording import count, share
 from dqreport.sources.fields import TIMES

@@ -10,8 +10,9 @@ from dqreport.checks.groups import nothing_to_test
 from dqreport.checks.options import CheckOptions, FilterOptions, names, read_options
 from dqreport.checks.table import listing
 from dqreport.errors import DqError, UsageError
+from dqreport.measures.measure import Measure
 from dqreport.measures.profile import histograms, quantiles
-from dqreport.measures.scan import Measure, take_one
+from dqreport.measures.scan import take_one
 from dqreport.records.wording import number, shorten
 from dqreport.sources.fields import NUMBERS, Field, folded
 from dqreport.sources.relation import Relation

@@ -13,7 +13,7 @@ from sqlglot import exp
 from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
 from dqreport.checks.options import CheckOptions, read_options, require_text
 from dqreport.errors import DqError, UsageError
-from dqreport.measures.scan import Measure, Values, plain
+from dqreport.measures.measure import Measure, Values, plain
 from dqreport.records.wording import number
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import column, count_where, sql

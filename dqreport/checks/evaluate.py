@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from dqreport.checks.check import Check, Context, Plan, Scope, Suite, Verdict
 from dqreport.checks.table import readable
 from dqreport.errors import DqError
-from dqreport.measures.scan import Measure, Values, take
+from dqreport.measures.measure import Measure, Values
+from dqreport.measures.scan import take
 from dqreport.records.faults import Fault, fault_from
 from dqreport.records.stored import now
 from dqreport.sources.sql import FALSE, any_of, count_where

@@ -13,7 +13,7 @@ from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
 from dqreport.checks.groups import nothing_to_test, parts_of, tally, worst_group
 from dqreport.checks.options import GroupOptions, names, read_options
 from dqreport.errors import DqError, UsageError
-from dqreport.measures.scan import Values
+from dqreport.measures.measure import Values
 from dqreport.project.values import parse_duration
 from dqreport.records.status import Status
 from dqreport.records.wording import count, span

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from dqreport.checks.check import Part, Scope
-from dqreport.measures.scan import Group
+from dqreport.measures.measure import Group
 from dqreport.records.status import RANK, Status
 from dqreport.records.wording import count
 

@@ -35,7 +35,7 @@ def duplicates(scope: Scope, key: list[Field], *, skip_missing: bool) -> Test:
     missing = all_of(scope.relation.missing(each) for each in key) if skip_missing else FALSE
     alike = exp.Window(this=count_where(), partition_by=[*scope.by, *map(scope.relation.value, key)])
     bad = all_of([sql("$n > 1", n=column("dq_alike")), negated(missing)])
-    failed = duplicated_rows(scope.relation.where(all_of([scope.where, negated(missing)])), key, scope.by)
+    failed = duplicated_rows(scope.relation, all_of([scope.where, negated(missing)]), key, scope.by)
     return Test(bad, missing, rows=widened(scope, dq_alike=alike), failed=failed)
 
 

@@ -7,8 +7,8 @@ from typing import Any
 from dqreport.checks.check import Scope, Verdict
 from dqreport.checks.ensure import as_number
 from dqreport.errors import DqError
+from dqreport.measures.measure import Group, Measure, Values
 from dqreport.measures.periods import Periods
-from dqreport.measures.scan import Group, Measure, Values
 from dqreport.records.wording import count
 from dqreport.sources.sql import FALSE, Sql, all_of, any_of, count_where, sql
 from dqreport.sources.statements import aggregates_in

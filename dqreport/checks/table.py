@@ -8,7 +8,7 @@ from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
 from dqreport.checks.groups import nothing_to_test, parts_of, tally, worst_group
 from dqreport.checks.options import CheckOptions, GroupOptions, Options, names, read_options
 from dqreport.errors import UsageError
-from dqreport.measures.scan import Values
+from dqreport.measures.measure import Values
 from dqreport.records.status import Status
 from dqreport.records.wording import count
 from dqreport.sources.fields import NoSuchColumn

@@ -9,8 +9,8 @@ from dqreport.checks.groups import nothing_to_test
 from dqreport.checks.options import GroupOptions, names, read_options, require_text
 from dqreport.checks.series import Series, stray_verdict
 from dqreport.errors import DqError
+from dqreport.measures.measure import Values
 from dqreport.measures.periods import check_unit
-from dqreport.measures.scan import Values
 from dqreport.project.values import parse_duration
 from dqreport.records.wording import count, number
 from dqreport.sources.statements import columns_in

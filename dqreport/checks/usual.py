@@ -14,8 +14,8 @@ from dqreport.checks.groups import nothing_to_test, parts_of, tally, worst_group
 from dqreport.checks.options import GroupOptions, names, read_options, require_text
 from dqreport.checks.series import Series, metric_measures, stray_verdict
 from dqreport.errors import UsageError
+from dqreport.measures.measure import Group, Values
 from dqreport.measures.periods import check_unit
-from dqreport.measures.scan import Group, Values
 from dqreport.records.status import Status
 from dqreport.records.wording import count, number
 from dqreport.sources.statements import columns_in

@@ -9,7 +9,8 @@ from typing import Any, Literal
 from sqlglot import exp
 
 from dqreport.errors import UsageError, suggest
-from dqreport.measures.scan import Measure, take_one
+from dqreport.measures.measure import Measure
+from dqreport.measures.scan import take_one
 from dqreport.sources.fields import Field, family, folded
 from dqreport.sources.relation import Relation
 

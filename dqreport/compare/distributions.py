@@ -11,8 +11,9 @@ from dqreport.compare.cells import Side
 from dqreport.compare.columns import Column
 from dqreport.compare.comparison import Comparison
 from dqreport.errors import UsageError
+from dqreport.measures.measure import Measure, plain
 from dqreport.measures.profile import edges_between, finite, histograms
-from dqreport.measures.scan import Measure, plain, take_one
+from dqreport.measures.scan import take_one
 from dqreport.sources.fields import NUMBERS, TIMES, Field, family
 from dqreport.sources.frames import localized
 from dqreport.sources.sql import Sql, column, count_where, everything, named, positions, select, sql

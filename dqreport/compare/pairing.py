@@ -7,7 +7,8 @@ from sqlglot import exp
 
 from dqreport.compare.cells import BASE, CURRENT, Cell, Part
 from dqreport.errors import DqError
-from dqreport.measures.scan import Measure, take_one
+from dqreport.measures.measure import Measure
+from dqreport.measures.scan import take_one
 from dqreport.records.wording import count
 from dqreport.sources.engines.duck import local
 from dqreport.sources.fields import TIMES

@@ -8,7 +8,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from dqreport.measures.scan import Measure, plain, take_one
+from dqreport.measures.measure import Measure, plain
+from dqreport.measures.scan import take_one
 from dqreport.sources.engines.duck import local
 from dqreport.sources.fields import NUMBERS, TIMES, Field
 from dqreport.sources.frames import stored

@@ -1,42 +1,26 @@
 """Measure first, judge afterwards: equal measures collapse into one, and those on the same rows share a scan."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from decimal import Decimal
 from typing import Any
 
 from dqreport.errors import DqError
+from dqreport.measures.large_files import counted_apart, in_one_pass
+from dqreport.measures.measure import Values, Wanted, plain
 from dqreport.sources.engines.engine import QueryFailed
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import Sql, named, positions, select, verbatim
+from dqreport.sources.sql import named, positions, select, verbatim
 
 MOST_GROUPS = 2_000_000
-
-Group = tuple[Any, ...]
-Values = dict[Group, Any]  # by group; an ungrouped measure has the one group ()
-
-
-@dataclass(frozen=True, eq=False)
-class Measure:
-    """An aggregate over a relation's rows."""
-
-    value: Sql
-    rows: Relation
-    by: tuple[Sql, ...] = ()
-
-    def sql(self) -> str:
-        query = select([*self.by, self.value], self.rows.source, group=positions(len(self.by)))
-        return self.rows.engine.dialect.render(query)
-
-
-Wanted = Mapping[str, Measure]
 
 
 def take(requests: Sequence[Wanted], *, retry: bool = True) -> list[dict[str, Values] | DqError]:
     """Answer each request. If a shared query fails, its requests are tried apart, so that one spoils no other."""
     answers: list[Any] = [{} for _ in requests]
+    for shortcut in (in_one_pass, counted_apart):
+        with suppress(DqError):
+            requests = shortcut(requests, answers)
     scans: dict[object, _Scan] = {}
     for index, request in enumerate(requests):
         try:
@@ -97,17 +81,6 @@ class _Scan:
             value: {group: plain(row[width + index]) for group, row in zip(groups, rows, strict=True)}
             for index, value in enumerate(values)
         }
-
-
-def plain(value: Any) -> Any:
-    """One Python type for each kind, whatever the driver: NaN is None, and a time is in UTC with no zone."""
-    if isinstance(value, Decimal):
-        value = int(value) if value.is_finite() and value == value.to_integral_value() else float(value)
-    if isinstance(value, float) and math.isnan(value):
-        return None
-    if isinstance(value, datetime) and value.tzinfo:
-        return value.astimezone(UTC).replace(tzinfo=None)
-    return value
 
 
 def _label(value: Any) -> Any:

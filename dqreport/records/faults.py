@@ -16,7 +16,13 @@ from dqreport.records.wording import shorten
 # Which frames a traceback keeps: "user", "all", "none", or those whose file name a function accepts.
 Frames = str | Callable[[str], bool]
 
-_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), str(Path(__file__).parents[1]), "<frozen", "<string>")
+_LIBRARIES = (
+    sysconfig.get_path("stdlib"),
+    *site.getsitepackages(),
+    str(Path(__file__).parents[1]),
+    "<frozen",
+    "<string>",
+)
 _WORD = re.compile(r"[^\s'\"`()\[\]{}<>,:;=]+")
 _PLAIN_WORDS = """
     a access after all allocate allowed already ambiguous an and answer any are argument arguments array as assertion

@@ -8,7 +8,7 @@ from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from sqlglot import exp
@@ -78,6 +78,7 @@ class Relation:
     sql_dialect: str = "duckdb"  # of the SQL that users write for it
     reading: Reading = Reading()
     guess: Guess | None = None
+    storage: Literal["text", "columns"] | None = None  # of large files, for which there are quicker ways to scan
     frame: Any = None  # the pandas frame that it was made of, if it is all of one
     holds: tuple[object, ...] = ()  # what must live as long as it does
     used: set[str] = field(default_factory=set)  # keys of the fields whose kind has been relied on

@@ -78,7 +78,14 @@ class Spelling:
                 f"{sign}((({whole})({mark}{digits})?|{mark}[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf(inity)?|INF|nan|NaN|NAN)"
             )
             target = "DOUBLE"
-        return _guarded(text, pattern, f"TRY_CAST({plain} AS {target})")
+        cast = f"TRY_CAST({plain} AS {target})"
+        if plain != text or target.startswith("DECIMAL"):
+            return _guarded(text, pattern, cast)
+        # Most values show by a cheaper test than the pattern that the cast will be faithful.
+        ordinary = f"{text} >= '0.' AND {text} < ':' AND NOT ({text} >= '0/' AND {text} < '1') AND strlen({text}) < 16"
+        marks = "_" if target == "DOUBLE" else "_.eE"
+        quick = " AND ".join([ordinary, *(f"NOT contains({text}, '{mark}')" for mark in marks)])
+        return f"CASE WHEN {quick} THEN {cast} ELSE {_guarded(text, pattern, cast)} END"
 
     def _time(self, text: str) -> str:
         if self.date_format:
@@ -92,6 +99,8 @@ class Spelling:
             time = _guarded(text, ISO_DAY, f"TRY_CAST({text} AS TIMESTAMP)")
         else:
             time = _guarded(text, f"{ISO_DAY}({ISO_CLOCK})?", f"TRY_CAST({text} AS TIMESTAMP)")
+            quick = f"CASE WHEN strlen({text}) = 19 THEN try_strptime({text}, '%Y-%m-%d %H:%M:%S') END"
+            time = f"coalesce({quick}, {time})"
             if self.zoned or not self.lossless:
                 seconds = rf"regexp_replace(trim({text}), '([T ][0-9]+:[0-9]+)([Z +-])', '\1:00\2')"
                 instant = rf"TRY_CAST(regexp_replace({seconds}, ' ([+-])', '\1') AS TIMESTAMPTZ)"

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 Sql = exp.Expr
 TRUE, FALSE, NULL = exp.true(), exp.false(), exp.null()
+_ONE = exp.Literal.number(1)
 _NEEDS_BRACKETS = (exp.Binary, exp.Not, exp.Between, exp.In, exp.Collate)
 
 
@@ -93,9 +94,15 @@ def _joined(operator: type[Sql], conditions: list[Sql], neutral: Sql, decisive: 
 
 
 def count_where(condition: Sql = TRUE) -> Sql:
-    if condition is TRUE:
-        return exp.Count(this=exp.Star())
-    return exp.Count(this=only_where(condition, exp.Literal.number(1)))
+    return exp.Count(this=exp.Star() if condition is TRUE else only_where(condition, _ONE))
+
+
+def counted_condition(aggregate: Sql) -> Sql | None:
+    """The condition that `count_where` was given, if it made this."""
+    counted = aggregate.this if isinstance(aggregate, exp.Count) else None
+    if isinstance(counted, exp.Case) and (branch := counted.args["ifs"][0]).args["true"] is _ONE:
+        return branch.this
+    return TRUE if isinstance(counted, exp.Star) else None
 
 
 def only_where(condition: Sql, value: Sql) -> Sql:

@@ -66,7 +66,14 @@ class Binder:
         reading = next((t.reading for t in tables if t.reading.rejected), replace(self.this.reading, notes=(), hint=""))
         holds = (self.this, *self.holds)
         return replace(
-            self.this, source=tree, fields=tuple(fields), reading=reading, frame=None, holds=holds, used=set()
+            self.this,
+            source=tree,
+            fields=tuple(fields),
+            reading=reading,
+            frame=None,
+            storage=None,
+            holds=holds,
+            used=set(),
         )
 
     def _bind(self, tree: Sql) -> tuple[list[tuple[Operand, bool]], list[Relation]]:

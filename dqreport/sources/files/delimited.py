@@ -42,6 +42,7 @@ def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
         layout = _layout(file, options, layout)
         groups.setdefault(layout, []).append(file)
     first = next(iter(groups))
+    large = sum(file.path.stat().st_size for alike in groups.values() for file in alike) >= GUESS_FROM_BYTES
     notes = [f"header on line {first.line}" + (f", below {count(first.line - 1, 'skipped line')}" * (first.line > 1))]
     notes += (
         [f"separated by {name}{' and spaces' * first.spaced}"]
@@ -55,6 +56,7 @@ def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
         rows = joined.relation(notes, hint, 0 if guessing else joined.count_blank_rows())
         known = first.delimiter != ";"
         typed = with_kinds(rows, options, unnamed=joined.unnamed, mark_is_known=known, guessing=guessing)
+        typed = replace(typed, storage="text" if large else None)
         if not typed.guess:
             return typed
         whole = [typed.guess.doubts.get(""), verbatim(joined.blank) if joined.blank else None]
@@ -66,7 +68,7 @@ def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
         except QueryFailed:
             return relation([_by_record(layout, alike) for layout, alike in groups.items()])
 
-    if sum(file.path.stat().st_size for alike in groups.values() for file in alike) < GUESS_FROM_BYTES or options.types:
+    if not large or options.types:
         return settled()
     try:
         return relation([part for layout, alike in groups.items() for part in _parts(layout, alike)], guessing=True)
@@ -137,7 +139,7 @@ def _parts(layout: Layout, files: list[File]) -> list[Part]:
     rows = (
         f"read_csv([{', '.join(string(file.path) for file in files)}], columns = {{{columns}}}, auto_detect = false, "
         f"delim = {string(layout.delimiter)}, quote = '\"', escape = '\"', skip = {layout.records_above}, "
-        "header = true, strict_mode = true, hive_partitioning = false, compression = 'none')"
+        "header = true, strict_mode = true, hive_partitioning = false, compression = 'none', buffer_size = 16777216)"
     )
     return [Part(layout.header, rows, [files])]
 
