@@ -1,4 +1,4 @@
-"""Times whole processes, and installs each peer in an environment of its own."""
+"""Times whole processes, and installs each tool in an environment of its own."""
 
 import json
 import os
@@ -12,7 +12,8 @@ from statistics import median
 REPO = Path(__file__).parents[1]
 ROUNDS = int(os.environ.get("ROUNDS", 3))
 PEERS = {
-    "pointblank": ["pointblank[pl,postgres]==1.1.1", "psycopg[binary]", "importlib_resources", "pyarrow"],
+    "dqreport": ["--editable", f"{REPO}[postgres]"],
+    "pointblank": ["pointblank[pl,postgres]==1.1.1", "psycopg[binary]", "importlib_resources", "packaging", "pyarrow"],
     "pandera": ["pandera[pandas,polars]==0.37.1", "pyarrow"],
     "papermill": [
         "papermill==2.7.0",
@@ -57,11 +58,10 @@ def environment(peer):
 
 
 def tool(name, *arguments):
-    python = sys.executable if name == "dqreport" else environment(name) / "bin/python"
-    return [python, "-m", f"benchmarks.tools.with_{name}", *arguments]
+    return [environment(name) / "bin/python", "-m", f"benchmarks.tools.with_{name}", *arguments]
 
 
-def once(command, cwd=REPO):
+def once(command, cwd=REPO.anchor):
     start = time.perf_counter()
     done = subprocess.run(
         [sys.executable, "-IS", "-c", WATCHER, *map(str, command)], capture_output=True, text=True, cwd=cwd

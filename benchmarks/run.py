@@ -9,7 +9,7 @@ from benchmarks import inputs
 from benchmarks.measure import environment, once, side_by_side, tool
 
 ROWS = 10_000_000
-CLI = [sys.executable, "-m", "dqreport"]
+CLI = [environment("dqreport") / "bin/dqreport"]
 
 
 def report(title, timings, *, agree=True):
@@ -110,6 +110,8 @@ def shapes():
 
     print("\n| shape | seconds | peak MB |\n|---|---|---|")
     for name, command in SHAPES.items():
+        if os.environ.get("SHAPE", "") not in name:
+            continue
         timing = once(*command())
         print(f"| {name} | {timing.seconds:.1f} | {timing.megabytes:,.0f} |", flush=True)
 

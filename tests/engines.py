@@ -92,12 +92,15 @@ def _value(engine, value):
     return value.astimezone(UTC).replace(tzinfo=None) if isinstance(value, datetime) and value.tzinfo else value
 
 
-@pytest.fixture(params=["frame", "csv", "parquet", *DATABASES])
-def put(request):
-    """Load columns on each engine in turn."""
+@pytest.fixture(params=["frame", "csv", "large csv", "parquet", "large parquet", *DATABASES])
+def put(request, monkeypatch):
+    """Load columns on each engine in turn. Large files are scanned in ways of their own."""
+    if request.param.startswith("large"):
+        monkeypatch.setattr("dqreport.sources.files.delimited.GUESS_FROM_BYTES", 0)
+        monkeypatch.setattr("dqreport.sources.files.structured.LARGE_BYTES", 0)
 
     def on_engine(columns, **options):
-        return load(request, request.param, columns, **options)
+        return load(request, request.param.split()[-1], columns, **options)
 
-    on_engine.engine = request.param
+    on_engine.engine = request.param.split()[-1]
     return on_engine

@@ -93,6 +93,10 @@ def test_patterns_match_the_whole_value(put):
     )
 
 
+def test_a_pattern_on_few_different_values(put):
+    agree(put({"s": ["ab", "x", None] * 2000, "n": [1] * 6000}), (dq.matches("s", "a."), 4000, 2000, 2000))
+
+
 def test_times_and_zones(put):
     noon = datetime(2025, 6, 1, 10, tzinfo=UTC)
     at = pa.array([noon, noon, noon + timedelta(hours=13, microseconds=5)], pa.timestamp("us", "Europe/Berlin"))

@@ -7,6 +7,7 @@ import pandera.pandas as pa
 import pytest
 
 import dqreport as dq
+from dqreport.checks.functions import columns_read
 
 NUMBER_CHECKS = [
     pa.Check.eq(1),
@@ -100,6 +101,19 @@ def test_the_verdict_is_panderas(schema):
     frame = pd.DataFrame({"a": [1, 2], "s": ["9", "10"]})
     results = dq.table(frame).check(dq.schema(schema))
     assert results.status == ("fail" if len(failures(schema, frame)) else "pass"), results
+
+
+def test_a_rule_of_whole_rows_gets_only_the_columns_that_it_reads():
+    frame = pd.DataFrame({"a": [1, None, None, 3], "b": [2, None, None, 1], "c": [0, 0, None, 0]})
+    for function, reads in [
+        (lambda f: f["a"] < f.b, ("a", "b")),
+        (lambda f: f.a < f.sum(axis=1), ()),
+        (lambda f: f["a"] < len(f), ()),
+        (lambda f: f[["a", "b"]].sum(axis=1) > 3, ()),
+    ]:
+        schema = pa.DataFrameSchema(checks=pa.Check(function))
+        assert columns_read(function) == reads
+        assert dq.table(frame).check(dq.schema(schema))[0].failed == failures(schema, frame)["index"].nunique()
 
 
 def test_a_model_on_every_engine(put):

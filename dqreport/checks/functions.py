@@ -1,16 +1,20 @@
 """Checks that run Python on the rows, which are downloaded for it."""
 
+import dis
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
+
+from sqlglot import exp
 
 from dqreport.checks.check import Check, Plan, Scope
 from dqreport.checks.counting import Test, counting_plan
 from dqreport.checks.options import Options, RowOptions, names, read_options
 from dqreport.errors import DqError, UsageError
 from dqreport.sources.engines.duck import local
-from dqreport.sources.frames import ROW, download, localized, stored, to_pandas
-from dqreport.sources.sql import column, everything, is_null, negated, select
+from dqreport.sources.frames import download, localized, stored, to_pandas
+from dqreport.sources.relation import Relation
+from dqreport.sources.sql import all_of, column, everything, is_null, negated, only_where, select
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,7 +33,7 @@ def custom(  # type: ignore[misc]
     if not callable(function):
         raise UsageError("custom takes a name and then a function.")
     read = read_options("custom", {**options, "name": name}, RowOptions)
-    return function_check("custom", name, function, read, columns=names(columns))
+    return function_check("custom", name, function, read, reads=names(columns), columns=names(columns))
 
 
 def function_check(
@@ -38,28 +42,61 @@ def function_check(
     function: Callable[["pd.DataFrame"], Any],
     options: Options,
     *,
-    whole_rows: bool = False,
+    reads: Sequence[str] = (),
+    skip_blank_rows: bool = False,
     **about: Any,
 ) -> Check:
-    """The function gets the check's own columns, or all if it names none or needs `whole_rows`."""
+    """The function gets the columns that it `reads`, or all if none is named."""
 
     def plan(scope: Scope) -> Plan:
-        rows = scope.relation.where(scope.where)
-        given = () if whole_rows else scope.check.columns
-        needed = [rows.field(name) for name in dict.fromkeys((*given, *options.by))]
-        rows = stored(localized(rows, needed if given else None))
-        fields = [rows.field(name) for name in given] or None
-        frame = to_pandas(download(rows, fields, masking=False))
+        rows = whole = scope.relation.where(scope.where)
+        needed = [rows.field(name) for name in dict.fromkeys((*reads, *options.by))]
+        rows = localized(rows, needed if reads else None)
+        # Verdicts are matched to rows by place, and a query's rows may come in another order each time.
+        if rows is whole and (
+            scope.context.query or any(q.args.get("where") for q in rows.source.find_all(exp.Select))
+        ):
+            rows = stored(rows)
+        frame = to_pandas(download(rows, [rows.field(name) for name in reads] or None, masking=False))
         verdicts = local().register(_verdicts(function(frame.copy(deep=False)) if len(frame) else [], frame))
-        query = (
-            f"FROM ({local().dialect.render(select([everything()], rows.source))}) JOIN {verdicts.name} USING ({ROW})"
-        )
+        query = f"FROM ({local().dialect.render(select([everything()], rows.source))}) POSITIONAL JOIN {verdicts.name}"
         view = local().create("VIEW", query, rows, verdicts)
-        judged = replace(scope.context, relation=replace(rows, source=view.table, holds=(view,)))
-        whole = Scope(scope.check, judged, narrowed=True)
-        return counting_plan(whole, Test(negated(column("dq_passes")), is_null(column("dq_passes"))))
+        judged = replace(rows, source=view.table, storage=None, holds=(view,))
+        passes = column("dq_passes")
+        blank = skip_blank_rows and len(rows.fields) == len(whole.fields) and frame.isna().all(axis="columns").any()
+        if blank:
+            passes = only_where(negated(all_of(map(rows.missing, rows.fields))), passes)
+
+        def counted(relation: Relation) -> Plan:
+            narrowed = Scope(scope.check, replace(scope.context, relation=relation), narrowed=True)
+            return counting_plan(narrowed, Test(negated(passes), is_null(passes)))
+
+        with_rows = counted(judged)
+        if blank or options.by:
+            return with_rows
+        return replace(counted(replace(judged, source=verdicts.table)), failing=with_rows.failing)
 
     return Check(kind, sentence, plan, options, counts_rows=True, **about)
+
+
+def columns_read(function: Any) -> tuple[str, ...]:
+    """The columns that a function of a frame reads, if all that it does with the frame is `frame["a"]` or `frame.a`."""
+    import pandas as pd
+
+    code = getattr(function, "__code__", None)
+    if code is None or not code.co_argcount or (frame := code.co_varnames[code.co_argcount - 1]) in code.co_cellvars:
+        return ()
+    steps, found = list(dis.get_instructions(code)), []
+    for step, then, after in zip(steps, steps[1:], [*steps[2:], steps[-1]], strict=False):
+        variables = step.argval if isinstance(step.argval, tuple) else (step.argval,)
+        if "FAST" not in step.opname or frame not in variables:
+            continue
+        by_key = then.opname == "LOAD_CONST" and (after.opname == "BINARY_SUBSCR" or after.argrepr == "[]")
+        by_attribute = then.opname == "LOAD_ATTR" and not hasattr(pd.DataFrame, then.argval)
+        if frame in variables[:-1] or not (by_key or by_attribute) or not isinstance(then.argval, str):
+            return ()
+        found.append(then.argval)
+    return tuple(dict.fromkeys(found))
 
 
 def _verdicts(returned: Any, frame: "pd.DataFrame") -> Any:
@@ -74,6 +111,8 @@ def _verdicts(returned: Any, frame: "pd.DataFrame") -> Any:
         returned = ~frame.index.isin(returned.index)
     elif isinstance(returned, bool | np.bool_):
         returned = np.full(len(frame), returned)
+    elif isinstance(returned, pd.Series) and returned.index.equals(frame.index):
+        pass
     elif isinstance(returned, pd.Series) and returned.index.is_unique and returned.index.isin(frame.index).all():
         returned = returned.astype("boolean" if returned.dtype == bool else returned.dtype).reindex(frame.index)
     try:
@@ -82,4 +121,4 @@ def _verdicts(returned: Any, frame: "pd.DataFrame") -> Any:
         passes = None
     if passes is None or len(passes) != len(frame) or passes.type not in (pa.bool_(), pa.null()):
         raise DqError("The function must return a boolean for each row, the failing rows, or one boolean.")
-    return pa.table({ROW: np.arange(len(frame)), "dq_passes": passes.cast(pa.bool_())})
+    return pa.table({"dq_passes": passes.cast(pa.bool_())})

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-import pandas as pd
 import pandera.pandas as pa
 from pandera.api.function_dispatch import Dispatcher
 from pandera.engines import pandas_engine
@@ -13,13 +12,12 @@ from pandera.engines import pandas_engine
 from dqreport.checks import values
 from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
 from dqreport.checks.counting import Test, row_check
-from dqreport.checks.functions import function_check
 from dqreport.checks.options import Options
+from dqreport.checks.pandera_itself import by_pandera_itself
 from dqreport.checks.rows import duplicates
 from dqreport.checks.schema import no_other_columns, shape_options, type_rule
 from dqreport.checks.table import has_column
 from dqreport.errors import DqError, UsageError
-from dqreport.records.stored import digest
 from dqreport.sources.fields import Field, Kind, kind_of
 from dqreport.sources.relation import Relation
 
@@ -39,7 +37,7 @@ def rules_of(schema: pa.DataFrameSchema, relation: Relation, options: Options) -
     rules = [rule for name, column in columns for rule in _column_rules(schema, name, column, relation, options)]
     for key in _joint_keys(schema):
         rules.append(_needing(_unique(key, options), relation))
-    rules += [_by_pandera(check, None, schema, options) for check in schema.checks]
+    rules += [by_pandera_itself(check, None, schema, options) for check in schema.checks]
     if schema.dtype is not None:
         declared = {name for name, _ in columns}
         rules += [
@@ -74,7 +72,9 @@ def _column_rules(
     for check in column.checks:
         own = replace(options, warn_at=options.warn_at or 1, fail_at=None) if check.raise_warning else options
         translated = None if column.parsers or schema.parsers else _in_sql(check, name)
-        rules.append(replace(translated, options=own) if translated else _by_pandera(check, name, schema, own, column))
+        rules.append(
+            replace(translated, options=own) if translated else by_pandera_itself(check, name, schema, own, column)
+        )
     yield from (_needing(rule, relation) for rule in rules)
 
 
@@ -157,57 +157,6 @@ def _in_sql(check: pa.Check, name: str) -> Check | None:
         return _IN_SQL[str(check.name)](name, **(check.statistics or {}))
     except (UsageError, TypeError):
         return None
-
-
-def _by_pandera(
-    check: pa.Check, name: str | None, schema: pa.DataFrameSchema, options: Options, column: pa.Column | None = None
-) -> Check:
-    def function(frame: pd.DataFrame) -> Any:
-        frame = _prepared(frame, schema)
-        if name is None or column is None:
-            output = check(frame).check_output
-        else:
-            [found] = [each for each in frame.columns if each == name] or frame.columns[:1]
-            for parser in column.parsers:
-                frame[found] = parser(frame[found]).parser_output
-            output = check(frame, found).check_output
-            if isinstance(output, pd.Series) and check.ignore_na and output.index.isin(frame.index).all():
-                output = output.astype("boolean").reindex(frame.index).mask(frame[found].isna())
-        if isinstance(output, pd.DataFrame):
-            return output.all(axis="columns")
-        # A verdict on each group, or on each column, is one on the table.
-        by_row = isinstance(output, pd.Series) and output.index.isin(frame.index).all()
-        return output if by_row else bool(pd.Series(output).all())
-
-    code = getattr(check._check_fn, "__code__", None)
-    label = check.description or check.title or check.error or check.name
-    label = "a custom check" if label == "<lambda>" else label
-    body = (code.co_code, code.co_names, [c for c in code.co_consts if not hasattr(c, "co_code")]) if code else None
-    cells = [cell.cell_contents for cell in getattr(check._check_fn, "__closure__", None) or ()]
-    constants = [each for each in cells if isinstance(each, str | int | float)]
-    rule = function_check(
-        "pandera",
-        f"{name or 'the table'} passes {label}",
-        function,
-        options,
-        columns=(name,) if name else (),
-        subject=(check.name,),
-        settings=(label, digest(body, constants)),
-        whole_rows=bool(check.groupby or schema.parsers),
-    )
-    return replace(rule, discreet=f"{name} passes {check.name}")
-
-
-def _prepared(frame: pd.DataFrame, schema: pa.DataFrameSchema) -> pd.DataFrame:
-    """The frame as pandera's checks would get it: under the declared names, parsed and coerced."""
-    declared = {str(name).strip().casefold(): name for name in schema.columns}
-    frame = frame.rename(columns=lambda c: c if c in schema.columns else declared.get(c.strip().casefold(), c))
-    for parser in schema.parsers:
-        frame = parser(frame).parser_output
-    for name, column in schema.columns.items():
-        if name in frame and column.dtype is not None and (column.coerce or schema.coerce):
-            frame[name] = column.dtype.try_coerce(frame[name])
-    return frame
 
 
 def _fact(kind: str, sentence: str, holds: Callable[[Relation], bool], options: Options) -> Check:

@@ -13,7 +13,7 @@ from dqreport.measures.duplicates import duplicated_rows
 from dqreport.sources.coercion import is_condition
 from dqreport.sources.fields import Field
 from dqreport.sources.sql import FALSE, all_of, any_of, column, count_where, is_null, negated, sql
-from dqreport.sources.statements import columns_in
+from dqreport.sources.statements import columns_in, is_null_only_by_columns
 
 
 def unique(*columns: str, **options: Unpack[RowOptions]) -> Check:
@@ -62,7 +62,9 @@ def guard(condition: str, /, **options: Unpack[RowOptions]) -> Check:
         if holds.find(exp.Window, exp.Select):
             # No engine allows a window inside an aggregate, and few a subquery.
             rows, holds = widened(scope, dq_holds=holds), column("dq_holds")
-        missing = all_of([is_null(holds), negated(bound.stray)])
+        plain = is_null_only_by_columns(condition, scope.relation.sql_dialect)
+        unknown = any_of(each.missing for each in bound.operands) if plain else is_null(holds)
+        missing = all_of([unknown, negated(bound.stray)])
         return Test(any_of([negated(holds), bound.stray]), missing, bound.operands, rows, missing_in_rows=True)
 
     check = row_check("guard", " ".join(condition.split()), test, options, subject=(condition,))

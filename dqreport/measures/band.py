@@ -3,7 +3,10 @@
 Series are the rows of one array, so ten thousand groups cost little more than one.
 """
 
+import math
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +21,7 @@ _CYCLES = 4  # past cycles that give a period's place in the cycle
 _ERRORS = 56  # past errors that give the band's width
 _WIDTH = 4.5  # in robust standard deviations of those errors
 _TRIVIAL = 0.08  # a change of this share is never unusual
+_AT_ONCE = 1000  # series, whose arrays then fit in the cache
 _SLACK = 1e-9
 
 
@@ -33,8 +37,14 @@ class Band:
 
 def bands(values: Array, cycles: Sequence[int], sensitivity: float = 1, direction: str = "both") -> Band:
     """`values` has a row for each series. NaN is a period without a value."""
-    with np.errstate(all="ignore"):
-        expected, reach = _forecast(values, cycles, sensitivity)
+
+    def forecast(some: Array) -> tuple[Array, Array]:
+        with np.errstate(all="ignore"):
+            return _forecast(some, cycles, sensitivity)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        pieces = list(pool.map(forecast, np.array_split(values, math.ceil(len(values) / _AT_ONCE))))
+    expected, reach = (np.concatenate(each) for each in zip(*pieces, strict=True))
     never_negative = np.roll(np.logical_and.accumulate(~(values < 0), axis=1), 1, axis=1)
     floor, nowhere = np.where(never_negative, 0, -np.inf), np.full_like(expected, np.nan)
     low = np.maximum(expected - reach, floor) if direction != "up" else nowhere

@@ -1,5 +1,6 @@
 """Quicker ways to count rows of large files. Each answers what it can, and gives back the requests that are left."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -8,7 +9,7 @@ from sqlglot import exp
 from dqreport.measures.measure import Measure, Values, Wanted
 from dqreport.sources.engines.duck import local
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import Sql, column, counted_condition, named, select, string, verbatim
+from dqreport.sources.sql import Sql, column, counted_condition, named, quoted, select, string, verbatim
 
 _MOST_COUNTS = 62  # they are the bits of one number, or a pass each
 
@@ -55,8 +56,16 @@ def counted_apart(requests: Sequence[Wanted], answers: Answers) -> Sequence[Want
     conditions = list(dict.fromkeys(counts.values()))
     if not rows or not 0 < len(conditions) <= _MOST_COUNTS:
         return requests
-    source = local().dialect.render(rows.source)
-    apart = (f"SELECT {index}, count(*) FROM {source} AS this WHERE {text}" for index, text in enumerate(conditions))
+    source = f"{local().dialect.render(rows.source)} AS this"
+    repetitive = [quoted(field.key) for field in rows.fields if field.repetitive and not field.parsed]
+
+    def counting(text: str) -> str:
+        # A pattern costs more than grouping does, so it is tried once on each different value.
+        on = [key for key in repetitive if re.fullmatch(rf"NOT \(REGEXP_MATCHES\({re.escape(key)}, '[^']*'\)\)", text)]
+        distinct = on and f"coalesce(sum(CASE WHEN {text} THEN dq_n END), 0) FROM (SELECT {on[0]}, count(*) AS dq_n"
+        return f"{distinct} FROM {source} GROUP BY 1)" if on else f"count(*) FROM {source} WHERE {text}"
+
+    apart = (f"SELECT {index}, {counting(text)}" for index, text in enumerate(conditions))
     found = {conditions[index]: count for index, count in local().execute(" UNION ALL ".join(apart))}
     return _answered(requests, answers, counts, found)
 

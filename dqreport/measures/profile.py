@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -41,7 +41,8 @@ class ColumnProfile:
 
 def profile(relation: Relation, fields: Sequence[Field] | None = None) -> list[ColumnProfile]:
     fields = relation.fields if fields is None else fields
-    if relation.engine is local() and any(field.untyped for field in fields):
+    # Each column takes a query of its own, so what is slow to open or to parse is copied first.
+    if relation.engine is local() and (len(fields) > 50 or any(field.untyped for field in fields)):
         relation = stored(relation)
     wanted = {"rows": count_where()}
     for index, field in enumerate(fields):
@@ -129,12 +130,13 @@ def histograms(relation: Relation, columns: Sequence[tuple[Field, Sequence[float
 
     The first and last bins take whatever lies beyond them.
     """
-    wanted = {}
-    for index, (field, edges) in enumerate(columns):
-        number = finite(relation, field)
-        below = [count_where(sql("$x < $edge", x=number, edge=exp.convert(edge))) for edge in edges[1:-1]]
+    numbers = [named(finite(relation, field), f"x{index}") for index, (field, _) in enumerate(columns)]
+    rows, wanted = replace(relation, source=select(numbers, relation.source), storage=None), {}
+    for index, (_, edges) in enumerate(columns):
+        number = column(f"x{index}")
+        below = [count_where(exp.LT(this=number, expression=exp.convert(edge))) for edge in edges[1:-1]]
         for place, value in enumerate([*below, exp.Count(this=number)]):
-            wanted[f"{index} {place}"] = Measure(value, relation)
+            wanted[f"{index} {place}"] = Measure(value, rows)
     found = take_one(wanted)
     totals = [
         [0, *(found[f"{i} {place}"][()] for place in range(len(edges) - 1))] for i, (_, edges) in enumerate(columns)

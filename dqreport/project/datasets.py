@@ -4,7 +4,7 @@ import codecs
 import keyword
 from datetime import date, datetime, timedelta
 from typing import Annotated, Any, Literal
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -56,8 +56,10 @@ class TableOptions(Section):
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str) -> str:
-        if zone != "UTC" and zone not in (zones := available_timezones()):
-            raise ValueError(f"unknown time zone '{zone}'.{suggest(zone, sorted(zones))}")
+        try:
+            ZoneInfo(zone)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"unknown time zone '{zone}'.{suggest(zone, sorted(available_timezones()))}") from None
         return zone
 
 

@@ -43,6 +43,7 @@ class Field:
     untyped: bool = False  # from a file that holds only text, so `kind` was worked out
     strays: bool = False  # it may hold values that are not of its kind
     masked: bool = False
+    repetitive: bool = False  # its file stores it as a dictionary of few values
 
     @property
     def leans(self) -> Kind:

@@ -184,4 +184,4 @@ def stored(relation: Relation) -> Relation:
     rows = local().dialect.render(select([everything()], relation.source))
     numbered = f"SELECT COLUMNS(lambda c: c <> '{ROW}'), row_number() OVER () - 1 AS {ROW} FROM ({rows})"
     table = local().create("TABLE", numbered)
-    return replace(relation, source=table.table, holds=(table,))
+    return replace(relation, source=table.table, storage=None, holds=(table,))

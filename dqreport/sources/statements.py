@@ -36,6 +36,13 @@ def columns_in(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(quoted.replace('""', '"') or bare for quoted, bare in words if quoted or bare))
 
 
+def is_null_only_by_columns(text: str, dialect: str) -> bool:
+    """Whether a condition is one comparison of columns, which is null just where one of them is."""
+    tree = parse(text, dialect).unnest()
+    compares = isinstance(tree, exp.GT | exp.GTE | exp.LT | exp.LTE | exp.EQ | exp.NEQ)
+    return compares and all(isinstance(side, exp.Column) or side.is_number for side in tree.iter_expressions())
+
+
 def aggregates_in(tree: Sql) -> list[Sql]:
     """The calls that reduce the rows to one value: not those over a window, or in a subquery."""
     parts = list(tree.walk(prune=lambda node: isinstance(node, exp.Window | exp.Query)))

@@ -33,6 +33,10 @@ class DuckDialect(Dialect):
     def exact(self, text: Sql, field: Field) -> Sql:
         return text if field.type.upper() in ("VARCHAR", "TEXT") else self.as_text(text)
 
+    def missing(self, value: Sql, field: Field) -> Sql:
+        # In this form, a Parquet file's statistics can answer.
+        return sql("$x IS NULL OR isnan($x)", x=value) if field.kind == "float" else super().missing(value, field)
+
     def parse(self, text: Sql, kind: Kind, spelling: Spelling | None) -> Sql:
         return verbatim((spelling or Spelling(kind)).for_kind(kind).parse(self.render(text)))
 

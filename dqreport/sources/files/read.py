@@ -11,7 +11,6 @@ from dqreport.sources.files.locate import File, locate
 from dqreport.sources.files.structured import read_json, read_parquet
 from dqreport.sources.relation import Relation
 
-LARGE_BYTES = 16 * 2**20
 _FORMATS = {
     **dict.fromkeys((".parquet", ".pq", ".parq"), "Parquet"),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "JSON"),
@@ -33,8 +32,6 @@ def read_files(source: str, root: Path, options: TableOptions) -> Relation:
         relation = read_workbooks(files, options)
     elif formats == ["Parquet"]:
         relation = read_parquet(files, options, partitioned=not (root / source).is_file())
-        if sum(file.path.stat().st_size for file in files) >= LARGE_BYTES * len(files):
-            relation = replace(relation, storage="columns")
     else:
         relation = (read_json if formats == ["JSON"] else read_delimited)(files, options)
     return _of_files(relation, files)

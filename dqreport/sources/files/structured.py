@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Literal
 from urllib.parse import unquote
 
 from dqreport.errors import DqError
@@ -19,6 +20,7 @@ from dqreport.sources.sql import quoted, string
 from dqreport.sources.typed import with_kinds
 
 MOST_KEYS = 5000
+LARGE_BYTES = 16 * 2**20  # from this size on, reading a Parquet file costs more than opening it again
 
 
 def read_parquet(files: Sequence[File], options: TableOptions, *, partitioned: bool) -> Relation:
@@ -56,9 +58,16 @@ def read_parquet(files: Sequence[File], options: TableOptions, *, partitioned: b
             if any(pq.read_schema(file.path).names != names for file in files):
                 raise DqError("These files have columns whose names differ only in case, and not the same ones.")
             fields[: len(names)] = [replace(field, name=name) for field, name in zip(fields, names, strict=False)]
+    storage: Literal["columns"] | None = None
+    if sum(file.path.stat().st_size for file in files) >= LARGE_BYTES * len(files):
+        metadata = f"parquet_metadata({string(paths[0])}) WHERE row_group_id = 0 AND encodings LIKE '%DICTIONARY%'"
+        small = f"SELECT path_in_schema FROM {metadata} AND total_uncompressed_size < 6 * num_values"
+        coded = {name for (name,) in local().execute(small)}
+        fields, storage = [replace(field, repetitive=field.name in coded) for field in fields], "columns"
     notes = (f"from folder names: {', '.join(extra)}",) if extra else ()
     return with_kinds(
-        Relation(local(), view.table, tuple(fields), reading=Reading(notes=notes), holds=(view,)), options
+        Relation(local(), view.table, tuple(fields), reading=Reading(notes=notes), storage=storage, holds=(view,)),
+        options,
     )
 
 

@@ -1,0 +1,93 @@
+"""A rule of a pandera schema that only pandera can run, on the columns that it needs."""
+
+import copy
+import inspect
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pandera.pandas as pa
+
+from dqreport.checks.check import Check
+from dqreport.checks.functions import columns_read, function_check
+from dqreport.checks.options import Options
+from dqreport.records.stored import digest
+
+
+def by_pandera_itself(
+    check: pa.Check, name: str | None, schema: pa.DataFrameSchema, options: Options, column: pa.Column | None = None
+) -> Check:
+    """A check of the column `name`, or of whole rows."""
+    written = _as_written(check._check_fn)
+    reads = (name,) if name else () if check.element_wise or check._check_kwargs else columns_read(written)
+    reads = () if check.groupby or schema.parsers else reads
+    # pandera passes a row with no values at all, which a few of its columns cannot tell.
+    skip_blank_rows = bool(reads and not name and check.ignore_na)
+    if skip_blank_rows:
+        check = copy.copy(check)
+        check.ignore_na = False
+
+    def function(frame: pd.DataFrame) -> Any:
+        frame = _prepared(frame, schema)
+        output = check(frame).check_output if name is None else _on_column(check, frame, name, column)
+        if isinstance(output, pd.DataFrame):
+            return output.all(axis="columns")
+        # A verdict on each group, or on each column, is one on the table.
+        return output if _is_by_row(output, frame) else bool(pd.Series(output).all())
+
+    label = check.description or check.title or check.error or check.name
+    label = "a custom check" if label == "<lambda>" else label
+    rule = function_check(
+        "pandera",
+        f"{name or 'the table'} passes {label}",
+        function,
+        options,
+        reads=reads,
+        skip_blank_rows=skip_blank_rows,
+        columns=(name,) if name else (),
+        subject=(check.name,),
+        settings=(label, _fingerprint(written)),
+    )
+    return replace(rule, discreet=f"{name} passes {check.name}")
+
+
+def _on_column(check: pa.Check, frame: pd.DataFrame, name: str, column: pa.Column | None) -> Any:
+    [found] = [each for each in frame.columns if each == name] or frame.columns[:1]
+    for parser in column.parsers if column else ():
+        frame[found] = parser(frame[found]).parser_output
+    output = check(frame, found).check_output
+    if check.ignore_na and _is_by_row(output, frame):
+        return output.astype("boolean").reindex(frame.index).mask(frame[found].isna())
+    return output
+
+
+def _is_by_row(output: Any, frame: pd.DataFrame) -> bool:
+    return isinstance(output, pd.Series) and (output.index.equals(frame.index) or output.index.isin(frame.index).all())
+
+
+def _as_written(function: Any) -> Any:
+    """A model wraps each of its methods."""
+    if getattr(function, "__name__", "") != "_adapter":
+        return function
+    return getattr(inspect.getclosurevars(function).nonlocals.get("self"), "check_fn", function)
+
+
+def _fingerprint(function: Any) -> str:
+    """Tells two lambdas on one column apart."""
+    code = getattr(function, "__code__", None)
+    constants = [*getattr(code, "co_consts", ()), *(getattr(function, "__defaults__", None) or ())]
+    constants += [cell.cell_contents for cell in getattr(function, "__closure__", None) or ()]
+    plain = [each for each in constants if isinstance(each, str | int | float)]
+    return digest(code and code.co_code, code and code.co_names, plain)
+
+
+def _prepared(frame: pd.DataFrame, schema: pa.DataFrameSchema) -> pd.DataFrame:
+    """The frame as pandera's checks would get it: under the declared names, parsed and coerced."""
+    declared = {str(name).strip().casefold(): name for name in schema.columns}
+    frame = frame.rename(columns=lambda c: c if c in schema.columns else declared.get(c.strip().casefold(), c))
+    for parser in schema.parsers:
+        frame = parser(frame).parser_output
+    for name, column in schema.columns.items():
+        if name in frame and column.dtype is not None and (column.coerce or schema.coerce):
+            frame[name] = column.dtype.try_coerce(frame[name])
+    return frame
