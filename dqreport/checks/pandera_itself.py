@@ -62,7 +62,9 @@ def _on_column(check: pa.Check, frame: pd.DataFrame, name: str, column: pa.Colum
 
 
 def _is_by_row(output: Any, frame: pd.DataFrame) -> bool:
-    return isinstance(output, pd.Series) and (output.index.equals(frame.index) or output.index.isin(frame.index).all())
+    if not isinstance(output, pd.Series):
+        return False
+    return output.index.equals(frame.index) or bool(output.index.isin(frame.index).all())
 
 
 def _as_written(function: Any) -> Any:
