@@ -97,6 +97,7 @@ def put(request, monkeypatch):
     """Load columns on each engine in turn. Large files are scanned in ways of their own."""
     if request.param.startswith("large"):
         monkeypatch.setattr("dqreport.sources.files.delimited.GUESS_FROM_BYTES", 0)
+        monkeypatch.setattr("dqreport.sources.files.delimited.NATIVE_FROM_BYTES", 0)
         monkeypatch.setattr("dqreport.sources.files.structured.LARGE_BYTES", 0)
 
     def on_engine(columns, **options):

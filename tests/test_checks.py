@@ -176,6 +176,7 @@ def test_custom(function, expected):
         (dq.ensure_no("n", "select mad(x * 0) from this"), "pass", 0),
         (dq.ensure_any("n", "select (select count(*) from this) - (select max(x) from this)"), "fail", 0),
         (dq.ensure_any("n", "select bool_and(x > 1) from this"), "fail", 0),
+        (dq.ensure_any("n", "select count(*) from this where x > 5 group by all"), "fail", 0),
         (dq.ensure_no("n", "delete from this"), "error", None),
     ],
 )

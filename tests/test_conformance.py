@@ -136,6 +136,7 @@ def test_numbers_are_not_rounded(put):
         (dq.lt("n", 2.5), 3, 1, 0),
         (dq.lt("f", float("inf")), 3, 0, 0),
         (dq.guard("n / 2 <> 1.5"), 3, 1, 0),
+        (dq.guard("(n - 1) / (n - 1) > 0"), 2, 0, 1),
         (dq.eq("ok", True), 2, 1, 1),
         (dq.guard("ok"), 2, 1, 1),
     )

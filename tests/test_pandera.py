@@ -116,6 +116,15 @@ def test_a_rule_of_whole_rows_gets_only_the_columns_that_it_reads():
         assert dq.table(frame).check(dq.schema(schema))[0].failed == failures(schema, frame)["index"].nunique()
 
 
+def test_own_functions_get_a_files_columns_as_declared(tmp_path):
+    (tmp_path / "a.csv").write_text("code,day\n12,2025-01-01\n3,2024-01-01\n")
+    columns = {
+        "code": pa.Column(str, pa.Check(lambda s: s.str.len() == 2)),
+        "day": pa.Column("datetime64[us]", pa.Check(lambda s: s.dt.year == 2025)),
+    }
+    assert [each.failed for each in dq.table("a.csv").check(dq.schema(pa.DataFrameSchema(columns)))] == [0, 0, 1] * 2
+
+
 def test_a_model_on_every_engine(put):
     class Order(pa.DataFrameModel):
         id: int = pa.Field(unique=True)

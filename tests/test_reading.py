@@ -6,6 +6,7 @@ import json
 import threading
 import zipfile
 from datetime import UTC, date, datetime
+from decimal import Decimal
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -31,6 +32,7 @@ def saved(request, monkeypatch):
     """Open text as a file, in the way of small files and then in the way of large ones."""
     if request.param == "large":
         monkeypatch.setattr(delimited, "GUESS_FROM_BYTES", 0)
+        monkeypatch.setattr(delimited, "NATIVE_FROM_BYTES", 0)
 
     def save(text, name="data.csv", **options):
         Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
@@ -103,6 +105,20 @@ def test_types_are_true_of_the_whole_file(saved):
     assert list(typed.failing_rows()["n"].astype(str)) == ["2.6"]
     [declared] = saved("n\n" + "1\n" * 30_000 + "2.6\n", types={"n": "integer"}).check(dq.between("n", 0, 5))
     assert list(declared.failing_rows()["n"]) == ["2.6"]
+
+
+@pytest.mark.parametrize("number", ["1_0", "0x10", "Nan", "ten", "9007199254740993", "1 0", "5d", "--5", " "])
+def test_a_late_odd_number_fails(saved, number):
+    table = saved("n,m\n" + "5,1\n" * 1000 + f"{number},1\n")
+    assert table.check(dq.between("n", 0, 2**53))[0].failed == 1
+
+
+@pytest.mark.parametrize(
+    "time", ["25-01-01 00:00:00", "epoch", "-infinity", "2025-01-01 10:00:00-05:00", "2025-01-01 x"]
+)
+def test_a_late_odd_time_fails(saved, time):
+    table = saved("at,m\n" + "2025-01-01 10:00:00,1\n" * 1000 + f"{time},1\n")
+    assert table.check(dq.le("at", "2025-01-01T12:00"))[0].failed == 1
 
 
 def test_failing_rows_show_columns_that_no_check_read(saved):
@@ -190,6 +206,8 @@ def test_options(saved):
     assert list(saved("n\n1\nNA\n", missing_values="NA").to_pandas()["n"].isna()) == [False, True]
     assert list(saved("n\n1\n", types="text").to_pandas()["n"]) == ["1"]
     assert saved("a,b\nc,d\n1,2\n", header_row=2).columns == ["c", "d"]
+    money = saved("a,b\n0.1,0.2\n", types={"a": "decimal", "b": "decimal(9, 2)"})
+    assert (money.check(dq.guard("a + b = 0.3")).status, money.to_pandas()["b"][0]) == ("pass", Decimal("0.2"))
     assert saved("a:b\n1:2\n", delimiter=":").columns == ["a", "b"]
     assert saved("d\n20250131\n", date_format="%Y%m%d").check(dq.eq("d", date(2025, 1, 31))).status == "pass"
     with pytest.raises(dq.UsageError, match="Did you mean 'delimiter'"):

@@ -85,7 +85,7 @@ def _judge(scope: Scope, values: dict[str, Values], strays: Sequence[Operand]) -
 
 def _judge_counts(scope: Scope, tested: int, failed: int, missing: int) -> tuple[Status, str]:
     if not tested:
-        return nothing_to_test(scope, f"all of {count(missing, 'value')} are missing" if missing else None)
+        return nothing_to_test(scope, "every value is missing" if missing else None)
     if not failed:
         return "pass", f"All {tested:,} rows pass" if tested > 1 else "The one row passes"
     options = scope.check.options

@@ -77,6 +77,8 @@ def _expanded(given: Check | Suite, context: Context) -> list[Check]:
 def _together(checks: Sequence[Check], context: Context) -> tuple[list[Judged], int | None]:
     relation = context.relation
     plans = [_planned(check, context) for check in checks]
+    if relation.guess and (quicker := relation.guess.quicken(relation.used - relation.as_typed)):
+        return _together(checks, replace(context, relation=quicker))
     whole = {"rows": Measure(count_where(), relation)}
     if guess := relation.guess:
         doubt = any_of(guess.doubts[key] for key in sorted({"", *relation.used}) if key in guess.doubts)

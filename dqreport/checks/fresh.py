@@ -58,7 +58,7 @@ def _of_column(scope: Scope, column: str, limit: timedelta) -> Plan:
         if strays:
             return "fail", f"{column} has {count(strays, 'value')} that cannot be read as a time; see date_format"
         if seconds is None:
-            return "fail", f"No row has a {column} up to the run's time"
+            return "fail", f"{column} has no value up to the run's time"
         status: Status = "pass" if age(seconds) <= limit else "fail"
         how_old = (
             ("recent enough" if status == "pass" else "too old") if time.field.masked else f"{span(age(seconds))} old"

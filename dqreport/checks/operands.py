@@ -61,7 +61,7 @@ def aligned(
     """The operands involved, the column's first, and SQL for the column and then for each bound."""
     fields = [relation.field(name) for name in (column, *(each.name for each in bounds if isinstance(each, Column)))]
     kind = _common_kind(fields, [each for each in bounds if not isinstance(each, Column)], ordering)
-    operands = [relation.operand(each, kind) for each in fields]
+    operands = [relation.operand(each, kind, size=len(fields) == 1 and bool(bounds)) for each in fields]
     others = iter(operands[1:])
     values = [operands[0].value]
     for bound in bounds:

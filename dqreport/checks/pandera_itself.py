@@ -2,6 +2,7 @@
 
 import copy
 import inspect
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,12 @@ from dqreport.records.stored import digest
 
 
 def by_pandera_itself(
-    check: pa.Check, name: str | None, schema: pa.DataFrameSchema, options: Options, column: pa.Column | None = None
+    check: pa.Check,
+    name: str | None,
+    schema: pa.DataFrameSchema,
+    options: Options,
+    from_pandas: bool,
+    column: pa.Column | None = None,
 ) -> Check:
     """A check of the column `name`, or of whole rows."""
     written = _as_written(check._check_fn)
@@ -28,7 +34,7 @@ def by_pandera_itself(
         check.ignore_na = False
 
     def function(frame: pd.DataFrame) -> Any:
-        frame = _prepared(frame, schema)
+        frame = _prepared(frame, schema, from_pandas)
         output = check(frame).check_output if name is None else _on_column(check, frame, name, column)
         if isinstance(output, pd.DataFrame):
             return output.all(axis="columns")
@@ -83,7 +89,7 @@ def _fingerprint(function: Any) -> str:
     return digest(code and code.co_code, code and code.co_names, plain)
 
 
-def _prepared(frame: pd.DataFrame, schema: pa.DataFrameSchema) -> pd.DataFrame:
+def _prepared(frame: pd.DataFrame, schema: pa.DataFrameSchema, from_pandas: bool) -> pd.DataFrame:
     """The frame as pandera's checks would get it: under the declared names, parsed and coerced."""
     declared = {str(name).strip().casefold(): name for name in schema.columns}
     frame = frame.rename(columns=lambda c: c if c in schema.columns else declared.get(c.strip().casefold(), c))
@@ -92,4 +98,10 @@ def _prepared(frame: pd.DataFrame, schema: pa.DataFrameSchema) -> pd.DataFrame:
     for name, column in schema.columns.items():
         if name in frame and column.dtype is not None and (column.coerce or schema.coerce):
             frame[name] = column.dtype.try_coerce(frame[name])
+        elif name in frame and column.dtype is not None and not from_pandas and frame[name].dtype.kind in "iufO":
+            # Other sources have no pandas types, so the declared one is tried where it loses nothing.
+            with suppress(pa.errors.ParserError):
+                frame[name] = (
+                    frame[name] if "int" in str(column.dtype).lower() else column.dtype.try_coerce(frame[name])
+                )
     return frame

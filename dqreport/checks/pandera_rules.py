@@ -37,7 +37,7 @@ def rules_of(schema: pa.DataFrameSchema, relation: Relation, options: Options) -
     rules = [rule for name, column in columns for rule in _column_rules(schema, name, column, relation, options)]
     for key in _joint_keys(schema):
         rules.append(_needing(_unique(key, options), relation))
-    rules += [by_pandera_itself(check, None, schema, options) for check in schema.checks]
+    rules += [by_pandera_itself(check, None, schema, options, relation.frame is not None) for check in schema.checks]
     if schema.dtype is not None:
         declared = {name for name, _ in columns}
         rules += [
@@ -73,7 +73,9 @@ def _column_rules(
         own = replace(options, warn_at=options.warn_at or 1, fail_at=None) if check.raise_warning else options
         translated = None if column.parsers or schema.parsers else _in_sql(check, name)
         rules.append(
-            replace(translated, options=own) if translated else by_pandera_itself(check, name, schema, own, column)
+            replace(translated, options=own)
+            if translated
+            else by_pandera_itself(check, name, schema, own, relation.frame is not None, column)
         )
     yield from (_needing(rule, relation) for rule in rules)
 

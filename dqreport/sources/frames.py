@@ -118,6 +118,8 @@ def _as_kind(values: Any, field: Field) -> Any:
     try:
         if field.kind in TIMES and pa.types.is_string(values.type) and not field.parsed:
             values = values.cast(pa.timestamp("us")).cast(wanted)
+        elif field.kind == "integer" and pa.types.is_decimal(values.type):
+            values = values.cast(wanted)
         elif values.type == pa.null() or (field.kind == "boolean" and pa.types.is_integer(values.type)):
             values = values.cast(wanted)
     except pa.ArrowInvalid:

@@ -61,9 +61,7 @@ class Source:
     def _finished(self, relation: Relation) -> Relation:
         required = [each for each in self.options.mask if each not in self.also_mask]
         fields = with_masks(relation.fields, required, self.also_mask)
-        if guess := relation.guess:
-            settle = guess.settle
-            guess = replace(guess, settle=lambda: self._finished(settle()))
+        guess = relation.guess and relation.guess.then(self._finished)
         return replace(relation, fields=fields, timezone=self.options.timezone, guess=guess)
 
 

@@ -56,6 +56,14 @@ class Guess:
 
     doubts: dict[str, Sql]  # by a field's key, or "" for the file: conditions that no row may meet
     settle: Callable[[], "Relation"]  # reads the whole file, and assumes nothing
+    # The same rows, with those of these fields that allow it parsed by the reader, which then keeps no text of them.
+    quicken: Callable[[set[str]], "Relation | None"] = lambda keys: None
+
+    def then(self, finish: Callable[["Relation"], "Relation"]) -> "Guess":
+        def quicken(keys: set[str]) -> Relation | None:
+            return finish(quicker) if (quicker := self.quicken(keys)) else None
+
+        return Guess(self.doubts, lambda: finish(self.settle()), quicken)
 
 
 @dataclass(frozen=True)
@@ -82,6 +90,7 @@ class Relation:
     frame: Any = None  # the pandas frame that it was made of, if it is all of one
     holds: tuple[object, ...] = ()  # what must live as long as it does
     used: set[str] = field(default_factory=set)  # keys of the fields whose kind has been relied on
+    as_typed: set[str] = field(default_factory=set)  # keys of those for which it matters how a value was spelt
 
     @cached_property
     def _by_name(self) -> dict[str, Field | None]:
@@ -114,12 +123,17 @@ class Relation:
             return is_null(column(field.key))
         return self.engine.dialect.missing(column(field.key), field)
 
-    def operand(self, field: Field, kind: Kind | None = None, *, exactly: bool = False) -> Operand:
-        """The column as its own kind or as another. Unless `exactly`, any kind of that family will do."""
+    def operand(self, field: Field, kind: Kind | None = None, *, exactly: bool = False, size: bool = False) -> Operand:
+        """The column as its own kind or as another. Unless `exactly`, any kind of that family will do.
+
+        With `size`, only the size of a number matters, so that 0420 is as good as 420.
+        """
         dialect, raw, missing = self.engine.dialect, column(field.key), self.missing(field)
         kind = kind or field.kind
         own = field.kind if field.kind != "text" or not field.parsed else field.leans
         fits = kind == own or (not exactly and family(kind) == family(own))
+        if not fits or exactly or not (size or own == "timestamp"):
+            self.as_typed.add(field.key)
         if kind == "text":
             text = dialect.exact(raw, field) if field.kind == "text" else raw if field.parsed else dialect.as_text(raw)
             return Operand(text if field.kind != "float" else _unless(missing, text), missing, FALSE, kind, field)

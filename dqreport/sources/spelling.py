@@ -92,8 +92,8 @@ class Spelling:
             has_clock = any(code in self.date_format for code in ("%H", "%I"))
             clocks = ("",) if has_clock or (self.lossless and self.kind == "date") else _CLOCKS
             formats = ", ".join(string(self.date_format + clock) for clock in clocks)
-            # %Y would take a year of two digits as it stands.
-            pattern = ".*[0-9]{4}.*" if "%Y" in self.date_format else ".*"
+            # %Y would take a year of two digits as it stands, and any format the word "infinity".
+            pattern = ".*[0-9]{4}.*" if "%Y" in self.date_format else ".*[0-9].*"
             time = _guarded(text, pattern, f"CAST(try_strptime(trim({text}), [{formats}]) AS TIMESTAMP)")
         elif self.lossless and self.kind == "date":
             time = _guarded(text, ISO_DAY, f"TRY_CAST({text} AS TIMESTAMP)")

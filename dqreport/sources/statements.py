@@ -62,7 +62,9 @@ def _duckdb_aggregates() -> set[str]:
 
 def selects_one_aggregate(query: Sql) -> bool:
     query = query.unnest()
-    if not isinstance(query, exp.Select) or len(query.selects) != 1 or query.args.get("group"):
+    if not isinstance(query, exp.Select) or len(query.selects) != 1:
+        return False
+    if (group := query.args.get("group")) and not group.args.get("all"):
         return False
     alone = not query.args.get("from_") and not query.args.get("where")
     nested = any(selects_one_aggregate(inner) for inner in query.selects[0].find_all(exp.Select))

@@ -11,7 +11,7 @@ from dqreport.sources.fields import TIMES, Field, Kind, declared_kind, family, f
 from dqreport.sources.inference import Finding, Survey
 from dqreport.sources.relation import Guess, Relation
 from dqreport.sources.spelling import Spelling
-from dqreport.sources.sql import column, everything, named, quoted, select, sql, string, verbatim
+from dqreport.sources.sql import FALSE, Sql, any_of, column, everything, named, quoted, select, sql, string, verbatim
 
 
 def with_kinds(
@@ -38,7 +38,8 @@ def with_kinds(
     survey = Survey(view, surveyed, options, mark_is_known=mark_is_known)
     if not guessing:
         survey.settle()
-    fields, readings, doubts = [], [], {}
+    fields, readings = [], []
+    doubts: dict[str, Sql] = {}
     for index, field in enumerate(relation.fields):
         found = survey.findings.get(field.key)
         if found is None:
@@ -49,10 +50,15 @@ def with_kinds(
         if read.spelling:
             readings.append(f", {read.spelling.parse(quoted(field.key))} AS {parsed}")
         if doubt := found.doubt(field.key, parsed if read.spelling == found.spelling else None):
-            doubts["" if field.key in unnamed else field.key] = verbatim(doubt)
+            key = "" if field.key in unnamed else field.key
+            doubts[key] = any_of([doubts.get(key, FALSE), verbatim(doubt)])
         if not (found.empty and field.key in unnamed):
             fields.append(read)
     typed = local().create("VIEW", f"SELECT *{''.join(readings)} FROM {view.name}", view)
+    if unsure := [field for field in fields if field.strays]:
+        counts = ", ".join(f"count({quoted(field.key)}) - count({field.parsed})" for field in unsure)
+        strays = dict(zip(unsure, local().execute(f"SELECT {counts} FROM {typed.name}")[0], strict=True))
+        fields = [replace(field, strays=bool(strays.get(field))) for field in fields]
     result = replace(relation, source=typed.table, fields=tuple(fields), holds=(typed,))
     return replace(result, guess=Guess(doubts, lambda: result)) if guessing else result
 
@@ -91,20 +97,14 @@ def _read(field: Field, found: Finding, declared: str | None, options: TableOpti
     if not spelling or family(spelling.kind) != family(kind):
         spelling = Spelling(kind, decimal=options.decimal or ".", date_format=options.date_format)
     spelling.refuse_if_ambiguous(field.name)
-    clean = found.empty or (found.whole and (spelling.kind == kind or (spelling.kind, kind) in _WIDER))
-    if not (clean and spelling.kind == kind):
+    if not (found.whole and spelling.kind == kind):
         spelling = spelling.for_kind(kind)
     if scale := re.search(r",\s*(\d+)\s*\)", declared):
         spelling = replace(spelling, scale=int(scale[1]))
-    if kind == "decimal" and not found.empty:
-        clean = False
     zoned = spelling.zoned or is_zoned(declared)
     return replace(
-        field, kind=kind, type=kind, zoned=zoned, spelling=spelling, parsed=parsed, strays=not clean, untyped=True
+        field, kind=kind, type=kind, zoned=zoned, spelling=spelling, parsed=parsed, strays=True, untyped=True
     )
-
-
-_WIDER = {("integer", "float"), ("date", "timestamp")}
 
 
 def _retyped(field: Field, declared: str | None) -> Field:

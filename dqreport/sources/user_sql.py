@@ -106,6 +106,10 @@ class Binder:
                 if kind or (found.strays and not is_only_passed_on(node)):
                     readings[id(relation)][found.key] = operand
                 node.set("this", name(found.key))
+        # Engines give infinity, NaN (which is above any number), null or an error for a division by zero.
+        for division in list(tree.find_all(exp.Div, exp.IntDiv, exp.Mod)):
+            if not division.expression.is_number:
+                division.set("expression", exp.Nullif(this=division.expression, expression=exp.Literal.number(0)))
         self._bind_time(tree, [found for _, found, _ in places.values()])
         for table in [each for each in tree.find_all(exp.Table) if id(each) in tables]:
             relation = tables[id(table)]

@@ -1,36 +1,26 @@
 """CSV and its relatives. DuckDB reads a well-formed file; one that is not is read record by record."""
 
 import csv
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
-from typing import TextIO
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 
-from dqreport.errors import DqError
 from dqreport.project.datasets import TableOptions
 from dqreport.records.wording import count
 from dqreport.sources.engines.engine import QueryFailed
-from dqreport.sources.files.header import ROWS_LOOKED_AT, Row, filled, find_header, refuse_a_record
+from dqreport.sources.fields import typed_field
+from dqreport.sources.files.header import Row, filled
+from dqreport.sources.files.layout import LONGEST_FIELD, Layout, layout_of, open_text
 from dqreport.sources.files.locate import File, plain, reading
+from dqreport.sources.files.native import Native, as_numbers, as_times, has_underscored_digits
 from dqreport.sources.files.parts import Part, join, spool
 from dqreport.sources.relation import Guess, Relation
-from dqreport.sources.sql import any_of, string, verbatim
+from dqreport.sources.sql import FALSE, any_of, string, verbatim
 from dqreport.sources.typed import with_kinds
 
 GUESS_FROM_BYTES = 4 * 2**20  # from this size on, a pass of its own to settle the types is worth saving
-LONGEST_FIELD = 16 * 2**20
-_NO_DELIMITER = "\x1f"
-_NAMES = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", _NO_DELIMITER: None}
-
-
-@dataclass(frozen=True)
-class Layout:
-    delimiter: str
-    header: tuple[str, ...]
-    records_above: int
-    line: int  # on which the header starts
-    head: str  # the text down to the end of the header
-    spaced: bool  # a space follows each delimiter, and is no part of the next field
+NATIVE_FROM_BYTES = 64 * 2**20  # and from this size on, parsing as the file is read
 
 
 def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
@@ -39,109 +29,84 @@ def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
     layout = None
     for file in files:
         file = plain(file, options.encoding)
-        layout = _layout(file, options, layout)
+        layout = layout_of(file, options, layout)
         groups.setdefault(layout, []).append(file)
-    first = next(iter(groups))
-    large = sum(file.path.stat().st_size for alike in groups.values() for file in alike) >= GUESS_FROM_BYTES
-    notes = [f"header on line {first.line}" + (f", below {count(first.line - 1, 'skipped line')}" * (first.line > 1))]
-    notes += (
-        [f"separated by {name}{' and spaces' * first.spaced}"]
-        if (name := _NAMES.get(first.delimiter, repr(first.delimiter)))
-        else []
-    )
-    hint = f" The header was taken from line {first.line}; `header_row` and `delimiter` set another."
+    texts = _Texts(groups, options)
+    if texts.size >= GUESS_FROM_BYTES and not options.types:
+        with suppress(QueryFailed):
+            return texts.guessed()
+    return texts.settled()
 
-    def relation(parts: list[Part], *, guessing: bool = False) -> Relation:
-        joined = join(parts)
-        rows = joined.relation(notes, hint, 0 if guessing else joined.count_blank_rows())
-        known = first.delimiter != ";"
-        typed = with_kinds(rows, options, unnamed=joined.unnamed, mark_is_known=known, guessing=guessing)
-        typed = replace(typed, storage="text" if large else None)
-        if not typed.guess:
-            return typed
-        whole = [typed.guess.doubts.get(""), verbatim(joined.blank) if joined.blank else None]
-        return replace(typed, guess=Guess(typed.guess.doubts | {"": any_of(filter(None, whole))}, settled))
 
-    def settled() -> Relation:
+class _Texts:
+    """Files, by their layout."""
+
+    def __init__(self, groups: dict[Layout, list[File]], options: TableOptions) -> None:
+        self.groups, self.options, self.first = groups, options, next(iter(groups))
+        self.paths = [file.path for alike in groups.values() for file in alike]
+        self.size = sum(path.stat().st_size for path in self.paths)
+
+    def settled(self) -> Relation:
         try:
-            return relation([part for layout, alike in groups.items() for part in _parts(layout, alike)])
+            return self._relation([_part(*group) for group in self.groups.items()])
         except QueryFailed:
-            return relation([_by_record(layout, alike) for layout, alike in groups.items()])
+            return self._relation([_by_record(*group) for group in self.groups.items()])
 
-    if not large or options.types:
-        return settled()
-    try:
-        return relation([part for layout, alike in groups.items() for part in _parts(layout, alike)], guessing=True)
-    except QueryFailed:
-        return settled()
+    def guessed(self) -> Relation:
+        [(layout, files), *others] = self.groups.items()
+        if others or self.size < NATIVE_FROM_BYTES or self.options.missing_values or _is_odd(layout, files):
+            return self._relation([_part(*group) for group in self.groups.items()], guessing=True)
+        # It is looked for now, while a core is idle.
+        beside = ThreadPoolExecutor(1)
+        underscored = beside.submit(has_underscored_digits, self.paths)
+        beside.shutdown(wait=False)
+        relation = self._relation([_part(layout, files)], guessing=True)
 
+        def quicken(keys: set[str]) -> Relation | None:
+            fields = [field for field in relation.fields if field.key in keys]
+            native, time_format = as_times(relation, fields)
+            native |= {} if underscored.result() else as_numbers(fields)
+            if not native or len(relation.fields) != len(layout.header):
+                return None
+            types = {index: native[f.key].type for index, f in enumerate(relation.fields) if f.key in native}
+            return self._relation([_part(layout, files, types, time_format)], guessing=True, native=native)
 
-def _open(file: File) -> TextIO:
-    return file.path.open(encoding="utf-8-sig", newline="")
+        return replace(relation, guess=relation.guess and replace(relation.guess, quicken=quicken))
 
-
-def _layout(file: File, options: TableOptions, previous: Layout | None) -> Layout:
-    with reading(file, options.encoding), _open(file) as text:
-        if previous and text.read(len(previous.head)) == previous.head and previous.head.endswith("\n"):
-            return previous
-        text.seek(0)
-        lines = list(islice(iter(lambda: text.readline(LONGEST_FIELD), ""), ROWS_LOOKED_AT + (options.header_row or 0)))
-        if any("\0" in line for line in lines[:2]):
-            raise UnicodeError
-    given = options.delimiter and options.delimiter.replace("\\t", "\t")
-    if given and len(given) != 1:
-        raise DqError("`delimiter` is one character.")
-    tried = [found for delimiter in ([given] if given else _NAMES) if (found := _try(lines, delimiter, options))]
-    if not tried:
-        where = f" on line {options.header_row}" if options.header_row else ""
-        raise DqError(f"{file.name} is empty{where}: it has no header.")
-    _, layout = max(tried, key=lambda found: found[0])
-    if not options.header_row:
-        refuse_a_record(layout.header, file.name)
-    return layout
-
-
-def _try(
-    lines: list[str], delimiter: str, options: TableOptions, *, spaced: bool = False
-) -> tuple[tuple[int, int], Layout] | None:
-    """The layout under one delimiter, with how well it fits: the rows that agree with the header, and its width."""
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
-    rows, ends = [], [0]
-    try:
-        for row in reader:
-            rows.append(row)
-            ends.append(reader.line_num)
-    except csv.Error:
-        pass
-    if options.header_row:
-        index = ends.index(options.header_row - 1) if options.header_row - 1 in ends[:-1] else None
-    else:
-        index = find_header(rows)
-    if index is None or not filled(rows[index]):
-        return None
-    header, body = rows[index], [row for row in rows[index + 1 :] if filled(row)]
-    if not spaced and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]):
-        return _try(lines, delimiter, options, spaced=True)
-    agreeing = sum(len(row) >= len(header) and not filled(row[len(header) :]) for row in body)
-    layout = Layout(delimiter, tuple(header), index, ends[index] + 1, "".join(lines[: ends[index + 1]]), spaced)
-    below_titles = not options.header_row and any(map(filled, rows[:index]))
-    if len(header) == 1 or (below_titles and agreeing * 2 <= len(body)):
-        return (0, int(delimiter == _NO_DELIMITER)), layout
-    return (1 + agreeing, len(header)), layout
+    def _relation(self, parts: list[Part], *, guessing: bool = False, native: Mapping[str, Native] = {}) -> Relation:
+        joined, first = join(parts), self.first
+        hint = f" The header was taken from line {first.line}; `header_row` and `delimiter` set another."
+        rows = joined.relation(first.notes, hint, 0 if guessing else joined.count_blank_rows())
+        fields = [
+            replace(typed_field(f.key, native[f.key].type), name=f.name) if f.key in native else f for f in rows.fields
+        ]
+        rows = replace(rows, fields=tuple(fields), storage="text" if self.size >= GUESS_FROM_BYTES else None)
+        known = first.delimiter != ";"
+        typed = with_kinds(rows, self.options, unnamed=joined.unnamed, mark_is_known=known, guessing=guessing)
+        if not guessing:
+            return typed
+        doubts = typed.guess.doubts if typed.guess else {}
+        whole = [verbatim(text) for text in (joined.blank, *(each.doubt for each in native.values())) if text]
+        return replace(typed, guess=Guess(doubts | {"": any_of([doubts.get("", FALSE), *whole])}, self.settled))
 
 
-def _parts(layout: Layout, files: list[File]) -> list[Part]:
-    # DuckDB counts the lines to skip in its own way if they hold quotes, and takes these marks for a pattern.
-    odd = (layout.records_above and '"' in layout.head) or any(set("*?[") & set(str(file.path)) for file in files)
-    if odd or layout.spaced or "\n" in "".join(layout.header):
-        return [_by_record(layout, files)]
-    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(layout.header)))
+def _is_odd(layout: Layout, files: list[File]) -> bool:
+    """DuckDB counts the lines to skip in its own way if they hold quotes, and takes some marks for a pattern."""
+    in_head = (layout.records_above and '"' in layout.head) or layout.spaced or "\n" in "".join(layout.header)
+    return bool(in_head) or any(set("*?[") & set(str(file.path)) for file in files)
+
+
+def _part(layout: Layout, files: list[File], types: Mapping[int, str] = {}, time_format: str = "") -> Part:
+    if _is_odd(layout, files):
+        return _by_record(layout, files)
+    columns = ", ".join(f"c{index}: '{types.get(index, 'VARCHAR')}'" for index in range(len(layout.header)))
     rows = (
         f"read_csv([{', '.join(string(file.path) for file in files)}], columns = {{{columns}}}, auto_detect = false, "
         f"delim = {string(layout.delimiter)}, quote = '\"', escape = '\"', skip = {layout.records_above}, "
-        "header = true, strict_mode = true, hive_partitioning = false, compression = 'none', buffer_size = 16777216)"
+        "header = true, strict_mode = true, hive_partitioning = false, compression = 'none', buffer_size = 16777216"
+        f"{f', timestampformat = {string(time_format)}' if time_format else ''})"
     )
-    return [Part(layout.header, rows, [files])]
+    return Part(layout.header, rows, [files])
 
 
 def _by_record(layout: Layout, files: list[File]) -> Part:
@@ -152,7 +117,7 @@ def _by_record(layout: Layout, files: list[File]) -> Part:
 
 def _records(layout: Layout, file: File, part: Part) -> Iterator[Row]:
     width = len(layout.header)
-    with reading(file, "utf-8"), _open(file) as text:
+    with reading(file, "utf-8"), open_text(file) as text:
         text.read(len(layout.head))
         above = len(layout.head.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n").split("\n"))
         reader = csv.reader(text, delimiter=layout.delimiter, skipinitialspace=layout.spaced, strict=True)

@@ -59,7 +59,7 @@ class Joined:
     @property
     def blank(self) -> str | None:
         """SQL that is true of an empty row. With one column there is none: an empty line is a missing value."""
-        return f"coalesce({', '.join(quoted(f.key) for f in self.fields)}) IS NULL" if len(self.fields) > 1 else None
+        return " AND ".join(f"{quoted(field.key)} IS NULL" for field in self.fields) if self.fields[1:] else None
 
     def relation(self, notes: Sequence[str], hint: str, blank_rows: int) -> Relation:
         view = self.view

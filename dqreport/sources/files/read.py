@@ -40,7 +40,5 @@ def read_files(source: str, root: Path, options: TableOptions) -> Relation:
 def _of_files(relation: Relation, files: list[File]) -> Relation:
     what = Path(files[0].name).name if len(files) == 1 else count(len(files), "file")
     reading = replace(relation.reading, files=tuple(file.path for file in files), notes=(what, *relation.reading.notes))
-    if guess := relation.guess:
-        settle = guess.settle
-        guess = replace(guess, settle=lambda: _of_files(settle(), files))
+    guess = relation.guess and relation.guess.then(lambda later: _of_files(later, files))
     return replace(relation, reading=reading, guess=guess, holds=(*relation.holds, files))
