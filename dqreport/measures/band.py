@@ -56,7 +56,7 @@ def _forecast(values: Array, cycles: Sequence[int], sensitivity: float) -> tuple
     """Each period's expected value, and how far from it is still usual."""
     values = np.where(np.isfinite(values), values, np.nan)
     expected, reach = np.full((2, *values.shape), np.nan)
-    errors, ordinary_errors = np.full((2, 1 + len(cycles), *values.shape), np.nan)
+    errors, ordinary_errors = np.full((2, 2 + len(cycles), *values.shape), np.nan)
     ordinary = values.copy()  # with incidents taken out
     odd = np.zeros(values.shape, bool)
     seen = np.cumsum(~np.isnan(values), axis=1)
@@ -64,7 +64,13 @@ def _forecast(values: Array, cycles: Sequence[int], sensitivity: float) -> tuple
     least = 24 if 24 in cycles else LEAST_HISTORY
     for now in range(1, values.shape[1]):
         past, window, recent = ordinary[:, :now], slice(max(0, now - _ERRORS), now), slice(max(0, now - _RECENT), now)
-        guesses = np.stack([_along_trend(past), *(_in_cycle(past, values, cycle) for cycle in cycles)])
+        guesses = np.stack(
+            [
+                _quantile(past[:, -_RECENT:], 0.5),
+                _along_trend(past),
+                *(_in_cycle(past, values, cycle) for cycle in cycles),
+            ]
+        )
         errors[..., now] = ordinary_errors[..., now] = np.abs(values[:, now] - guesses)
         if now < least:
             continue

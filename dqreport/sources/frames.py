@@ -115,12 +115,11 @@ def _as_kind(values: Any, field: Field) -> Any:
         "integer": pa.int64(),
         "float": pa.float64(),
     }.get(field.kind, pa.string())
+    stands_in = {"boolean": pa.types.is_integer, "integer": pa.types.is_decimal}.get(field.kind, pa.types.is_null)
     try:
         if field.kind in TIMES and pa.types.is_string(values.type) and not field.parsed:
             values = values.cast(pa.timestamp("us")).cast(wanted)
-        elif field.kind == "integer" and pa.types.is_decimal(values.type):
-            values = values.cast(wanted)
-        elif values.type == pa.null() or (field.kind == "boolean" and pa.types.is_integer(values.type)):
+        elif values.type == pa.null() or stands_in(values.type):
             values = values.cast(wanted)
     except pa.ArrowInvalid:
         return values

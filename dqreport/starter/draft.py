@@ -24,7 +24,11 @@ _PROSE = {
     ),
     "Consistency": "Columns of one row that must agree with each other, or with the clock.",
 }
-_KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+# With less than this, JupyterLab asks which kernel to use.
+_METADATA = {
+    "kernelspec": {"name": "python3", "display_name": "Python 3 (ipykernel)", "language": "python"},
+    "language_info": {"name": "python"},
+}
 # Past this share of failing rows, it is more likely the guess that is wrong than the data.
 _WORTH_A_MENTION = 0.25
 
@@ -79,7 +83,7 @@ def _draft(survey: Survey, links: list[Proposal]) -> Draft:
             cells += [new_markdown_cell(f"## {heading}\n\n{_PROSE[heading]}"), new_code_cell(code)]
             checks += held
     cells.append(new_code_cell(_ideas(survey, variable)))
-    return Draft(nbformat.writes(new_notebook(cells=cells, metadata={"kernelspec": _KERNEL})) + "\n", checks, doubts)
+    return Draft(nbformat.writes(new_notebook(cells=cells, metadata=_METADATA)) + "\n", checks, doubts)
 
 
 def _introduction(survey: Survey) -> str:
