@@ -52,6 +52,7 @@ def made(name, query, seed=0):
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with duckdb.connect() as database:
+            database.execute("set enable_progress_bar = false")
             database.execute(f"create macro pick(n, k, m) as (hash(n, k + {100 * seed}) % m)::bigint")
             database.execute(f"copy ({query}) to '{path.with_stem('partial')}'")
         path.with_stem("partial").rename(path)

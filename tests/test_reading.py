@@ -132,6 +132,12 @@ def test_columns_of_numbers_with_a_stray_are_not_ordered_as_text(saved):
     assert [each.failed for each in results] == [3, 3, 1]
 
 
+def test_numbers_after_a_long_run_of_words_or_in_quotes_are_not_ordered_as_text(saved):
+    table = saved("price,cost\n" + "n/a,n/a\n" * 400 + "9,10\n" * 400)
+    assert table.check(dq.guard("price >= cost"))[0].failed == 800
+    assert saved('[{"price": "9", "cost": "10"}]', "a.json").check(dq.guard("price >= cost"))[0].failed == 1
+
+
 def test_one_column_is_not_split(saved):
     assert saved("note\nfine\nred;blue\n").to_pandas().to_dict("list") == {"note": ["fine", "red;blue"]}
     assert list(saved("amount\n1,5\n2,25\n").to_pandas()["amount"]) == [1.5, 2.25]

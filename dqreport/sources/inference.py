@@ -19,17 +19,23 @@ _FORMATS = (*_DAY_FIRST, *_DAY_FIRST.values(), *_UNAMBIGUOUS, "%B %d, %Y", "%b %
 
 @dataclass(frozen=True)
 class Finding:
-    """`spelling` fits every value that was seen if `whole`, and else many. `empty`: no value was seen."""
+    """`spelling` fits every value that was seen if `whole`, and else many. `empty`: no value was seen.
+
+    `words`: nothing but words was seen, so numbers or times may yet follow a long run of "n/a".
+    """
 
     spelling: Spelling | None = None
     whole: bool = False
     empty: bool = False
+    words: bool = False
 
     def doubt(self, key: str, parsed: str | None = None) -> str | None:
         """SQL that is true of a value that would change this finding."""
         text = quoted(key)
         if self.empty:
             return f"{text} IS NOT NULL"
+        if self.words:
+            return f"{text} >= '0' AND {text} < ':' AND regexp_full_match({text}, '[-0-9.,/: T]+')"
         if not self.spelling or not (self.whole or self.spelling.rival):
             return None
         read = quoted(parsed) if parsed else self.spelling.parse(text)
@@ -48,6 +54,7 @@ class Survey:
         self._mark_is_known = mark_is_known
         self._candidates = _candidates(options)
         self._fits = {field.key: [0] * (len(self._candidates) + 1) for field in fields}
+        self._relearnt: set[str] = set()
         self.findings: dict[str, Finding] = {}
         if fields:
             listed = ", ".join(quoted(field.key) for field in fields)
@@ -66,6 +73,7 @@ class Survey:
             found = local().create("TABLE", f"SELECT [{', '.join(samples)}] AS found FROM {self._view.name}")
             lists = f"SELECT unnest(found) AS l, unnest(range({len(doubts)})) AS c FROM {found.name}"
             fields = [field for field in self._fields if field.key in doubts]
+            self._relearnt |= {key for key in doubts if self.findings[key].words}
             self._learn(fields, f"SELECT unnest(l) AS v, c FROM ({lists})")
             proved |= doubts
 
@@ -94,10 +102,10 @@ class Survey:
         seen, *counts = self._fits[field.key]
         times_only = field.type == QUOTED
         listed = zip(self._candidates, counts, strict=True)
-        fits = {each: n for each, n in listed if not times_only or each.kind in TIMES}
+        fits = {each: n for each, n in listed if not times_only or each.kind in TIMES or not each.lossless}
         most = max(fits.values())
         if not seen or most < seen * _LEANS_FROM:
-            return Finding(empty=not seen)
+            return Finding(empty=not seen, words=bool(seen) and not most and field.key not in self._relearnt)
         best, *others = (each for each, n in fits.items() if n == most)
         rival = next((each for each in others if self._are_rivals(best, each)), None)
         if rival and mark and not best.date_format:
@@ -116,16 +124,8 @@ class Survey:
         # 1,234 and 1.234: one spelling has a fraction where the other has thousands.
         one_has_fraction = best.grouped != other.grouped and "float" in (best.kind, other.kind)
         plain_point = best.decimal == "." and not best.grouped
-        return (
-            best.lossless
-            and one_has_fraction
-            and self._needs_a_mark(best)
-            and not (plain_point and self._mark_is_known)
-        )
-
-    @staticmethod
-    def _needs_a_mark(spelling: Spelling) -> bool:
-        return spelling.kind == "float" or spelling.grouped
+        has_a_mark = best.kind == "float" or best.grouped
+        return best.lossless and one_has_fraction and has_a_mark and not (plain_point and self._mark_is_known)
 
 
 def _candidates(options: TableOptions) -> list[Spelling]:

@@ -8,7 +8,7 @@ import sqlglot
 from sqlglot import exp
 
 Sql = exp.Expr
-TRUE, FALSE, NULL = exp.true(), exp.false(), exp.null()
+TRUE, FALSE = exp.true(), exp.false()
 _ONE = exp.Literal.number(1)
 _NEEDS_BRACKETS = (exp.Binary, exp.Not, exp.Between, exp.In, exp.Collate)
 

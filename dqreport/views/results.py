@@ -7,7 +7,7 @@ from html import escape
 from dqreport.checks.check import Line
 from dqreport.records.runs import CheckRecord
 from dqreport.records.status import PROBLEMS, RANK
-from dqreport.records.wording import count, share, threshold
+from dqreport.records.wording import share, threshold
 from dqreport.views import tables
 from dqreport.views.charts import bar_chart, line_chart
 from dqreport.views.results_text import Shown, overview
@@ -65,9 +65,7 @@ def _details(shown: Shown) -> Iterator[str]:
         which = "Groups" if len(verdict.parts) <= MOST_GROUPS else f"The worst {MOST_GROUPS} groups"
         yield tables.folded(f"{which}: {record.description}", tables.grid(groups), open=record.status in PROBLEMS)
     if shown.sample is not None and len(shown.sample):
-        yield tables.folded(
-            f"{count(len(shown.sample), 'failing row')}: {record.description}", tables.rows(shown.sample)
-        )
+        yield tables.folded(f"Sample of failing rows: {record.description}", tables.rows(shown.sample))
 
 
 def _chart(record: CheckRecord, line: Line) -> str:

@@ -23,6 +23,7 @@ _STYLE = """<style>
 border-bottom:1px solid var(--dq-line,#8884);background:none}
 .dq .gt_table th{font-size:12px;font-weight:600;color:var(--dq-muted,#858d99);white-space:nowrap}
 .dq .gt_table .gt_right{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}
+.dq .dq-results tr>:first-child{width:6.5em}
 .dq .dq-text{overflow-wrap:anywhere;min-width:9em;display:block}
 .dq .dq-value{white-space:pre}
 .dq .dq-status{font-weight:600;white-space:nowrap;color:var(--dq-muted,#858d99)}

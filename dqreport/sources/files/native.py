@@ -3,8 +3,10 @@
 Its parser is forgiving, so each way in which it is has a guard here. Any other odd value makes the read fail.
 """
 
+import os
 import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from dqreport.sources.relation import Relation
 from dqreport.sources.spelling import Spelling
 from dqreport.sources.sql import column, quoted, select
 
-_CHUNK = 2**20
+_CHUNK, _SHARE = 2**20, 2**25
 _NUMBERS = (Spelling("integer", lossless=True), Spelling("float", lossless=True))
 
 
@@ -46,12 +48,18 @@ def as_times(relation: Relation, fields: Sequence[Field]) -> tuple[dict[str, Nat
 def has_underscored_digits(paths: Sequence[Path]) -> bool:
     import numpy as np
 
-    buffer = np.zeros(_CHUNK + 1, np.uint8)
-    for path in paths:
+    def found_from(path: Path, start: int) -> bool:
+        buffer, marks = np.empty(_CHUNK, np.uint8), np.empty(_CHUNK, bool)
         with path.open("rb", buffering=0) as file:
-            while size := file.readinto(buffer[1:].data):
-                before = buffer[:size][buffer[1 : size + 1] == ord("_")]
+            # Chunks overlap by a byte, which is the one before an underscore.
+            for place in range(start, start + _SHARE, _CHUNK - 1):
+                file.seek(place)
+                size = file.readinto(buffer.data) or 1
+                before = buffer[np.flatnonzero(np.equal(buffer[1:size], ord("_"), out=marks[: size - 1]))]
                 if ((before >= ord("0")) & (before <= ord("9"))).any():
                     return True
-                buffer[0] = buffer[size]
-    return False
+        return False
+
+    shares = [(path, start) for path in paths for start in range(0, path.stat().st_size, _SHARE)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return any(pool.map(lambda share: found_from(*share), shares))
