@@ -13,7 +13,7 @@ from dqreport.sources.engines.duck import Held, local
 from dqreport.sources.sql import Sql, string
 
 _ROWS_AT_ONCE = 25_000_000  # of each side: more are hashed in several passes, to bound the memory
-_MOST_BUCKETS, _PIECE = 2**26, 100_000
+_MOST_BUCKETS, _PIECE = 2**26, 16_384
 _WORTHWHILE = 0.4  # with a larger share of buckets left, the tables are compared whole
 _SMALL_INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
 # DuckDB's hash of each of these is one to one. It folds wider and nested types in ways that collide.
@@ -49,14 +49,16 @@ def narrowed(sides: Sequence[Sql], key: Sequence[str], sizes: Sequence[int]) -> 
         with ThreadPoolExecutor(1) as beside:
             found = _fetched(f"SELECT {key_hash} AS keys, {row_hash} AS rows FROM ({old}) {share}")
             subtracting = beside.submit(_tally, np.subtract, sums, *found)
-            sorting = beside.submit(_repeats, found[0][: None if key else 0])
+            base_keys = found[0][: None if key else 0]
             del found
             found = _fetched(f"SELECT {bucket} AS keys, {row_hash} AS rows FROM ({new}) {share}")
             subtracting.result()
+            # Sorted now, since the tally leaves a core idle and the query does not.
+            sorting = beside.submit(_repeats, base_keys)
             _tally(np.add, sums, *found)
-            del found
+            del found, base_keys
             unique &= not sorting.result()
-    odd = np.flatnonzero(sums)
+    odd = np.flatnonzero(sums != 0)
     del sums
     if not unique or len(odd) > _WORTHWHILE * buckets:
         return Narrowed(unique)
@@ -89,7 +91,7 @@ def _fetched(query: str) -> list[Any]:
 def _tally(operation: Any, sums: Any, keys: Any, rows: Any) -> None:
     for start in range(0, len(keys), _PIECE):
         piece = slice(start, start + _PIECE)
-        operation.at(sums, (keys[piece] & (len(sums) - 1)).astype(np.intp), rows[piece])
+        operation.at(sums, keys[piece].astype(np.intp) & (len(sums) - 1), rows[piece])
 
 
 def _repeats(hashes: Any) -> bool:
