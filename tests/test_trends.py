@@ -11,6 +11,7 @@ import pytest
 
 import dqreport as dq
 from dqreport.history.journal import VARIABLE, Journal, Order
+from dqreport.history.remote import git
 from dqreport.history.state import record_run
 from dqreport.history.store import Store
 from tests.support import cli, notebook, write_project
@@ -197,6 +198,18 @@ def test_a_file_is_as_old_as_its_content(run):
         return run("drop.csv", dq.fresh(None, "36h"), on=on).status
 
     assert [drop(text, on) for on, text in enumerate(["a\n1\n"] * 3 + ["a\n2\n"])] == ["pass", "pass", "fail", "pass"]
+
+
+def test_a_checkout_does_not_make_an_old_file_fresh(monkeypatch):
+    Path("drop.csv").write_text("a\n1\n")
+    monkeypatch.setenv("GIT_COMMITTER_DATE", MONDAY.isoformat())
+    for arguments in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=dq", "-c", "user.email=dq@example.com", "commit", "-m."],
+    ):
+        git(Path.cwd(), *arguments)
+    assert dq.table("drop.csv").check(dq.fresh(None, "2 days")).status == "fail"
 
 
 def test_a_time_in_the_future_makes_nothing_fresh():

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from dqreport.api.diff import Diff, read_arguments
-from dqreport.api.gate import reading_options
 from dqreport.api.table import table
 from dqreport.compare.comparison import Comparison
+from dqreport.project.options import reading_options
 from dqreport.project.values import expand
 from dqreport.sources.masks import with_masks
 

@@ -1,6 +1,5 @@
 """A check of one table against a schema that is named on the command line."""
 
-import json
 import runpy
 import sys
 from collections.abc import Sequence
@@ -14,6 +13,7 @@ from dqreport.api.results import Results
 from dqreport.api.table import table
 from dqreport.checks.schema import schema
 from dqreport.errors import UsageError, suggest
+from dqreport.project.options import reading_options
 from dqreport.project.values import expand
 from dqreport.records.faults import fault_from
 from dqreport.sources.fields import kind_of
@@ -22,22 +22,6 @@ from dqreport.sources.fields import kind_of
 def gate(source: str, declared: str, extra: bool, connection: str | None, options: Sequence[str]) -> Results:
     rules = schema(_schema(declared), extra=extra)
     return table(source, connection and expand(connection), **reading_options(options)).check(rules)
-
-
-def reading_options(given: Sequence[str]) -> dict[str, Any]:
-    """From NAME=VALUE. A value in brackets or braces is YAML."""
-    options = {}
-    for each in given:
-        name, equals, value = each.partition("=")
-        if not equals:
-            raise UsageError(f"An option is written NAME=VALUE, and not '{each}'.")
-        options[name.replace("-", "_")] = _yaml(value, each) if value[:1] in ("[", "{") else value
-    return options
-
-
-def as_json_text(results: Results) -> str:
-    names = ("id", "description", "status", "tested", "failed", "missing", "value", "summary")
-    return json.dumps([{name: getattr(result, name) for name in names} for result in results], indent=2)
 
 
 def _schema(given: str) -> Any:

@@ -133,8 +133,11 @@ class Results(Sequence[Result]):
     def to_pandas(self) -> "pd.DataFrame":
         import pandas as pd
 
+        return pd.DataFrame(self.to_dicts())
+
+    def to_dicts(self) -> list[dict[str, Any]]:
         names = ("id", "description", "status", "tested", "failed", "missing", "value", "summary")
-        return pd.DataFrame([{name: getattr(result, name) for name in names} for result in self])
+        return [{name: getattr(result, name) for name in names} for result in self]
 
     def __repr__(self) -> str:
         from dqreport.views.results_text import results_text

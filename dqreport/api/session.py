@@ -8,14 +8,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
 from dqreport.errors import DqError, UsageError, suggest
 from dqreport.history.journal import Journal, Order
 from dqreport.history.state import latest_baseline, past_runs
 from dqreport.history.store import Store
 from dqreport.project.datasets import Connection, Dataset, TableOptions
-from dqreport.project.load import explain, find_project
+from dqreport.project.load import find_project
+from dqreport.project.options import table_options
 from dqreport.project.settings import Project
 from dqreport.project.values import expand
 from dqreport.records.runs import Baseline, CheckRecord, Run
@@ -56,7 +55,7 @@ class Session:
             what, connection, also_mask = expand(dataset.source), dataset.connection, defaults.mask if defaults else []
         elif isinstance(what, str | Path) and connection is None:
             root = self._folder_for(str(what), root)
-        return Source(what, _options(options), root, *self._connection(connection), also_mask), name
+        return Source(what, table_options(options), root, *self._connection(connection), also_mask), name
 
     def _folder_for(self, path: str, root: Path) -> Path:
         """A build starts in the project's folder and Jupyter in the notebook's, so both are tried."""
@@ -131,18 +130,6 @@ class StoredPast:
     def last_status(self, check: str) -> str | None:
         run = next(self._runs(), None)
         return next((record.status for record in run.checks if record.id == check), None) if run else None
-
-
-def _options(given: dict[str, Any]) -> TableOptions:
-    if not given:
-        return TableOptions.model_construct()
-    if isinstance(types := given.get("types"), dict):
-        given = given | {"types": {name: getattr(each, "__name__", str(each)) for name, each in types.items()}}
-    try:
-        return TableOptions.model_validate(given)
-    except ValidationError as error:
-        place, message = next(explain(error))
-        raise UsageError(f"dq.table, {place[0] if place else 'options'}: {message}") from None
 
 
 def require_project() -> Project:

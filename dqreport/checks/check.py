@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cached_property
+from pathlib import PurePath
 from typing import Any, Protocol
 
 from dqreport.checks.options import Options
@@ -213,6 +214,11 @@ class Suite:
 
     whole: Check  # stands for them all if they cannot be worked out
     rules: Callable[[Context], list[Check]] = field(repr=False)
+
+
+def label_of(table: Any) -> str:
+    """What sentences and ids call another table, given as a name, a path, a `dq.table` or a frame."""
+    return str(table) if isinstance(table, str | PurePath) else table.name if hasattr(table, "check") else "frame"
 
 
 def decided(verdict: Verdict) -> Plan:

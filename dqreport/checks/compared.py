@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Unpack
 
-from dqreport.checks.check import Check, Plan, Scope, Verdict
+from dqreport.checks.check import Check, Plan, Scope, Verdict, label_of
 from dqreport.checks.groups import nothing_to_test
 from dqreport.checks.options import CheckOptions, names, read_options
 from dqreport.checks.table import listing
@@ -136,8 +136,7 @@ class _Against:
         options: CheckOptions,
     ) -> Check:
         key, tolerance = names(self.key) if self.key else (), Tolerance.read(self.tolerance)
-        named = isinstance(self.base, str) or hasattr(self.base, "suffix")
-        label = str(self.base) if named else self.base.name if hasattr(self.base, "check") else "frame"
+        label = label_of(self.base)
 
         def plan(scope: Scope) -> Plan:
             diff = Comparison(scope.context.other(self.base), scope.relation, key, self.columns, tolerance)

@@ -1,7 +1,7 @@
 """How old the newest data is."""
 
 import hashlib
-import subprocess
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Unpack
@@ -13,6 +13,7 @@ from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
 from dqreport.checks.groups import nothing_to_test, parts_of, tally, worst_group
 from dqreport.checks.options import GroupOptions, names, read_options
 from dqreport.errors import DqError, UsageError
+from dqreport.history.remote import git
 from dqreport.measures.measure import Values
 from dqreport.project.values import parse_duration
 from dqreport.records.status import Status
@@ -104,13 +105,8 @@ def _of_file(scope: Scope, limit: timedelta) -> Plan:
 def _last_written(path: Path) -> datetime:
     """The file's date, or that of its last commit if git holds it as it stands."""
     seconds = path.stat().st_mtime
-    if any((folder / ".git").exists() for folder in path.parents):
-
-        def git(*arguments: str) -> str:
-            return subprocess.run(
-                ["git", *arguments, "--", path.name], cwd=path.parent, capture_output=True, text=True
-            ).stdout
-
-        if (committed := git("log", "-1", "--format=%ct")) and not git("status", "--porcelain"):
+    with suppress(DqError):
+        committed = git(path.parent, "log", "-1", "--format=%ct", "--", path.name)
+        if committed and not git(path.parent, "status", "--porcelain", "--", path.name):
             seconds = min(seconds, int(committed))
     return datetime.fromtimestamp(seconds, UTC)

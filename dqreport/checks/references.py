@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from sqlglot import exp
 
-from dqreport.checks.check import Check, Scope
+from dqreport.checks.check import Check, Scope, label_of
 from dqreport.checks.counting import Test, row_check
 from dqreport.checks.options import RowOptions, names
 from dqreport.errors import DqError, UsageError
@@ -32,8 +32,7 @@ def references(
     own, theirs = names(column), names(other_column or column)
     if len(own) != len(theirs):
         raise UsageError("references needs as many columns of the other table as of this one.")
-    label = str(other_table) if isinstance(other_table, str) or hasattr(other_table, "suffix") else None
-    label = label or (other_table.name if hasattr(other_table, "check") else "frame")
+    label = label_of(other_table)
 
     def test(scope: Scope) -> Test:
         this, other = scope.relation, scope.context.other(other_table)

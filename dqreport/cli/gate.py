@@ -1,9 +1,11 @@
 """`dqreport check`: a pipeline gate that needs no project."""
 
+import json
 from typing import Any
 
 import click
 
+from dqreport.cli.build import fail_on_option
 from dqreport.cli.group import main, say
 
 
@@ -20,7 +22,7 @@ from dqreport.cli.group import main, say
 @click.option(
     "--option", "-o", "options", multiple=True, metavar="NAME=VALUE", help="A reading option, like sheet=May."
 )
-@click.option("--fail-on", type=click.Choice(["warn", "fail", "never"]), default="fail", help="What gives exit code 1.")
+@fail_on_option
 @click.option("--json", "as_json", is_flag=True, help="Print the results as JSON.")
 @click.pass_context
 def check(ctx: click.Context, fail_on: str, as_json: bool, **given: Any) -> None:
@@ -31,9 +33,9 @@ def check(ctx: click.Context, fail_on: str, as_json: bool, **given: Any) -> None
       dqreport check orders.csv --schema id:integer,amount:number && ./load.sh
       dqreport check public.orders --connection '${WAREHOUSE_URL}' --schema schemas.py:Orders
     """
-    from dqreport.api.gate import as_json_text, gate
+    from dqreport.api.gate import gate
     from dqreport.records.status import exit_code
 
     results = gate(**given)
-    say(as_json_text(results) if as_json else repr(results))
+    say(json.dumps(results.to_dicts(), indent=2) if as_json else repr(results))
     ctx.exit(exit_code((result.status for result in results), fail_on))

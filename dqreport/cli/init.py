@@ -27,8 +27,8 @@ def init(files: Sequence[Path], options: Sequence[str], pages: bool, crons: Sequ
       dqreport init data/*.csv
       dqreport init --set encoding=cp1252 vendors.csv
     """
+    from dqreport.project.options import reading_options
     from dqreport.starter import init as starter
-    from dqreport.starter.settings_file import reading_options
 
     conclude(starter.init(files, reading_options(options), crons, pages=pages))
 

@@ -10,7 +10,7 @@ import click
 
 from dqreport.cli.group import say
 from dqreport.records.status import RANK, Status, label
-from dqreport.records.wording import moment, shorten
+from dqreport.records.wording import moment, printable, shorten
 
 if TYPE_CHECKING:
     from dqreport.records.runs import Run
@@ -29,8 +29,7 @@ def tally(statuses: Iterable[Status]) -> str:
 
 
 def plain(text: object, limit: int = 240) -> str:
-    """One line, with no character that a terminal would act on."""
-    return shorten("".join(c if c.isprintable() else " " for c in str(text)), limit)
+    return shorten(printable(str(text)), limit)
 
 
 class Terminal:

@@ -44,5 +44,10 @@ def span(length: timedelta) -> str:
     return count(round(seconds), "second")
 
 
+def printable(text: str) -> str:
+    """One line, with no character that a terminal would act on."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
 def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"

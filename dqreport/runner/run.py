@@ -1,7 +1,6 @@
 """Runs jobs side by side, and stores each run as it ends."""
 
 import os
-import subprocess
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -11,6 +10,7 @@ from pathlib import Path
 
 from dqreport.errors import DqError
 from dqreport.history.pages import prune_pages, save_page
+from dqreport.history.remote import git
 from dqreport.history.state import record_run
 from dqreport.history.store import Store
 from dqreport.project.settings import Project
@@ -94,7 +94,6 @@ def _cores() -> int:
 
 
 def _commit(root: Path) -> str | None:
-    with suppress(OSError, subprocess.CalledProcessError):
-        command = ["git", "rev-parse", "--verify", "HEAD"]
-        return subprocess.run(command, cwd=root, capture_output=True, text=True, check=True).stdout.strip()
+    with suppress(DqError):
+        return git(root, "rev-parse", "--verify", "HEAD").strip()
     return None

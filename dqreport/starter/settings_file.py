@@ -2,15 +2,11 @@
 
 import json
 import textwrap
-from collections.abc import Sequence
 from typing import Any
 
 import yaml
-from pydantic import ValidationError
 
 from dqreport.errors import UsageError
-from dqreport.project.datasets import TableOptions
-from dqreport.project.load import explain
 from dqreport.project.settings import Settings
 
 SCHEMA_FILE = "dqreport.schema.json"
@@ -36,20 +32,6 @@ github: {github}
 def json_schema() -> str:
     schema = Settings.model_json_schema() | {"title": "dqreport.yml"}
     return json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2) + "\n"
-
-
-def reading_options(given: Sequence[str]) -> dict[str, Any]:
-    """From arguments like "encoding=cp1252". Lists and mappings are written as in YAML."""
-    options: dict[str, Any] = {}
-    try:
-        for name, _, value in (entry.partition("=") for entry in given):
-            options[name] = yaml.safe_load(value) if value.startswith(("[", "{")) else value
-        return TableOptions.model_validate(options).model_dump(include=set(options))
-    except yaml.YAMLError:
-        raise UsageError("--set takes a list like [a, b], and a mapping like {a: b}.") from None
-    except ValidationError as error:
-        place, message = next(explain(error))
-        raise UsageError(f"--set {place[0]}: {message}") from None
 
 
 def new_settings(repo: str | None, datasets: dict[str, Any]) -> str:

@@ -6,6 +6,7 @@ from typing import Literal
 
 from dqreport.records import markdown
 from dqreport.records.secrets import scrub
+from dqreport.records.wording import printable
 
 Tone = Literal["", "pass", "warn", "fail", "error", "muted"]
 
@@ -122,4 +123,4 @@ def _quoted(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in scrub(text))
+    return printable(scrub(text))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from dqreport.checks.check import Verdict
 from dqreport.records.runs import CheckRecord
 from dqreport.records.status import RANK, label
-from dqreport.records.wording import count
+from dqreport.records.wording import count, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -35,4 +35,4 @@ def results_text(name: str, rows: int | None, notes: Sequence[str], shown: Seque
         missing = f" ({record.missing:,} missing)" if record.missing and record.tested else ""
         lines.append(f"  {label(record.status):<9}  {record.description:<{width}}  {record.summary}{missing}")
     lines += [f"Read from {'; '.join(notes)}."] if notes else []
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
