@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from sqlglot import exp
+
 from dqreport.errors import DqError
 from dqreport.records.secrets import HIDDEN
 from dqreport.sources.engines.duck import local
 from dqreport.sources.fields import TIMES, Field, unique_keys
 from dqreport.sources.relation import Relation
 from dqreport.sources.spelling import Spelling
-from dqreport.sources.sql import TRUE, Sql, everything, named, select, sql
+from dqreport.sources.sql import TRUE, Sql, count_where, everything, named, select, sql
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -133,18 +135,27 @@ def download(relation: Relation, fields: Sequence[Field] | None = None, **option
 
     width = len(relation.fields if fields is None else fields)
     most = MOST_CELLS // max(width, 5)
-    limit = options.pop("limit", None)
+    if options.get("distinct"):
+        options["limit"] = most + 1
+    elif options.get("limit") is None or options["limit"] > most:
+        # Counting is far quicker than finding out by downloading.
+        first = select([named(exp.convert(1), "one")], relation.source, limit=most + 1)
+        _refuse_more(relation.engine.rows(select([count_where()], first))[0][0], most, width)
     pieces, rows = [], 0
-    for piece in batches(relation, fields, limit=most + 1 if limit is None else min(limit, most + 1), **options):
+    for piece in batches(relation, fields, **options):
         pieces.append(piece.rename_columns([str(index) for index in range(width)]))
-        if (rows := rows + piece.num_rows) > most:
-            raise DqError(f"This would download more than {most:,} rows of {width:,} columns. Narrow it first.")
+        _refuse_more(rows := rows + piece.num_rows, most, width)
     pieces = [each for each in pieces if each.num_rows] or pieces[:1]
     for index in range(width):
         types = {each.column(index).type for each in pieces}
         if len(types) > 1 and pa.string() in types:
             pieces = [each.set_column(index, str(index), each.column(index).cast(pa.string())) for each in pieces]
     return pa.concat_tables(pieces, promote_options="permissive").rename_columns(piece.column_names)
+
+
+def _refuse_more(rows: int, most: int, width: int) -> None:
+    if rows > most:
+        raise DqError(f"This would download more than {most:,} rows of {width:,} columns. Narrow it first.")
 
 
 def to_pandas(table: "pa.Table") -> "pd.DataFrame":
