@@ -33,10 +33,16 @@ class Stopped(BaseException):
         return [str(self)]
 
 
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence, with a leading space, that names the nearest valid name. Empty if none is near."""
+    folded = {candidate.casefold(): candidate for candidate in known}
+    near = get_close_matches(name.casefold(), folded, n=1)
+    return f" Did you mean '{folded[near[0]]}'?" if near else ""
+
+
 def suggest(name: str, known: Iterable[str]) -> str:
     """A sentence, with a leading space, that names the nearest valid name, or else some valid ones."""
-    folded = {candidate.casefold(): candidate for candidate in known}
-    if near := get_close_matches(name.casefold(), folded, n=1):
-        return f" Did you mean '{folded[near[0]]}'?"
-    shown = ", ".join(list(folded.values())[:12])
-    return f" Choose from: {shown}{', …' if len(folded) > 12 else '.'}" if folded else ""
+    names = list({candidate.casefold(): candidate for candidate in known}.values())
+    if not names:
+        return ""
+    return nearest(name, names) or f" Choose from: {', '.join(names[:12])}{', …' if len(names) > 12 else '.'}"

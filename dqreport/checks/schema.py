@@ -8,7 +8,7 @@ from dqreport.checks.check import Check, Context, Plan, Scope, Suite, Verdict, d
 from dqreport.checks.counting import Test, counting_plan
 from dqreport.checks.options import Options, RowOptions, read_options, require_text
 from dqreport.checks.table import has_column, listing
-from dqreport.errors import UsageError, suggest
+from dqreport.errors import UsageError, nearest
 from dqreport.sources.fields import NUMBERS, Field, Kind, declared_kind, family
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import FALSE
@@ -70,8 +70,8 @@ def type_rule(
     def plan(scope: Scope) -> Plan:
         relation = scope.relation
         if not has_column(relation, column):
-            near = suggest(column, [field.name for field in relation.fields])
-            return decided(Verdict("fail", f"The column is not there.{near if 'Did you' in near else ''}", 1, 1, 0))
+            near = nearest(column, [field.name for field in relation.fields])
+            return decided(Verdict("fail", f"The column is not there.{near}", 1, 1, 0))
         field = relation.field(column)
         if kind is None:
             return decided(Verdict("pass", "The column is there", 1, 0, 0))

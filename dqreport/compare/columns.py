@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from sqlglot import exp
 
-from dqreport.errors import UsageError, suggest
+from dqreport.errors import UsageError, nearest
 from dqreport.measures.measure import Measure
 from dqreport.measures.scan import take_one
 from dqreport.sources.fields import Field, family, folded
@@ -71,8 +71,8 @@ def _retyped(old: Field, new: Field, same_product: bool) -> bool:
 def find_column(columns: Sequence[Column], name: str) -> Column:
     found = [c for c in columns if c.name == name] or [c for c in columns if folded(c.name) == folded(name)]
     if len(found) != 1:
-        near = suggest(name, [each.name for each in columns])
-        raise UsageError(f"There is no column '{name}' in this diff.{near if 'Did you' in near else ''}")
+        near = nearest(name, [each.name for each in columns])
+        raise UsageError(f"There is no column '{name}' in this diff.{near}")
     return found[0]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from dqreport.errors import DqError, UsageError, suggest
+from dqreport.errors import DqError, UsageError, nearest, suggest
 
 if TYPE_CHECKING:
     from dqreport.sources.spelling import Spelling
@@ -92,10 +92,10 @@ def find_field(fields: Sequence[Field], name: str, hint: str = "") -> Field:
         names = " and ".join(f"'{field.name}'" for field in found)
         raise DqError(f"'{name}' could mean more than one column: {names}.")
     if not found:
-        near = suggest(name, [field.name for field in fields])
+        known = [field.name for field in fields]
         # A file that lost its header has a record there, so names are not listed where they would be stored.
         message = f"There is no column '{name}'."
-        raise NoSuchColumn(message + (near if "Did you" in near else hint), detail=message + near + hint)
+        raise NoSuchColumn(message + (nearest(name, known) or hint), detail=message + suggest(name, known) + hint)
     return found[0]
 
 

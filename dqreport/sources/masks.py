@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dqreport.errors import UsageError, suggest
+from dqreport.errors import UsageError, nearest
 from dqreport.sources.fields import Field, folded
 from dqreport.sources.sql import Sql
 
@@ -17,8 +17,8 @@ def with_masks(fields: Sequence[Field], required: Collection[str], optional: Col
     names = {folded(field.name) for field in fields}
     for name in required:
         if folded(name) not in names:
-            near = suggest(name, [field.name for field in fields])
-            raise UsageError(f"`mask` names '{name}', and there is no such column.{near if 'Did you' in near else ''}")
+            near = nearest(name, [field.name for field in fields])
+            raise UsageError(f"`mask` names '{name}', and there is no such column.{near}")
     masked = {folded(name) for name in (*required, *optional)}
     return tuple(replace(field, masked=True) if folded(field.name) in masked else field for field in fields)
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from dqreport.errors import DqError, suggest
+from dqreport.errors import DqError, nearest
 from dqreport.project.datasets import TableOptions
 from dqreport.records.secrets import remember_credentials, scrub
 from dqreport.sources.engines.duck import Held, local
@@ -46,8 +46,8 @@ def locate(source: str, root: Path, options: TableOptions) -> list[File]:
         found = [str(root / each) for each in glob.glob(str(Path(source).expanduser()), root_dir=root, recursive=True)]  # noqa: PTH207
     names = _picked([name for name in found if Path(name).is_file()], options)
     if not names:
-        near = suggest(path.name, [each.name for each in path.parent.glob("*")]) if path.parent.is_dir() else ""
-        raise DqError(f"There is no file {source}.{near if 'Did you' in near else ''}")
+        near = nearest(path.name, [each.name for each in path.parent.glob("*")]) if path.parent.is_dir() else ""
+        raise DqError(f"There is no file {source}.{near}")
     return [_file(Path(name).name, Path(name)) for name in names]
 
 
