@@ -22,14 +22,12 @@ from dqreport.compare.dbt.lineage import TOUCHED, Entry, lineage_diff
 from dqreport.compare.dbt.manifest import TABLES, Manifest
 from dqreport.compare.pairing import DuplicateKey
 from dqreport.errors import DqError, UsageError
-from dqreport.measures.measure import Measure
-from dqreport.measures.scan import take_one
+from dqreport.measures.scan import count_rows
 from dqreport.project.load import explain
 from dqreport.project.review import ReviewSettings
 from dqreport.records.wording import count
 from dqreport.sources.engines.engine import Unreachable
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import count_where
 from dqreport.views.diff import Detail
 from dqreport.views.document import Section
 from dqreport.views.impact import MOST_DETAILED, Effect, impact_section, lineage_section
@@ -156,7 +154,7 @@ class Impact(Report):
         try:
             if entry.state == "added":
                 table = self._builds.table(1, node)
-                rows = take_one({"rows": Measure(count_where(), table)})["rows"][()]
+                rows = count_rows(table)
                 return _Outcome(Effect(entry, "", f"{count(rows, 'row')}, {count(len(table.fields), 'column')}"))
             diff = self.diff(node.id)
             effect = Effect(entry, "changed" if diff.differs else "unchanged", diff.comparison.sentence(), diff.summary)

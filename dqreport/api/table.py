@@ -12,15 +12,13 @@ from dqreport.api.session import Session
 from dqreport.checks.check import Check, Context, Suite
 from dqreport.checks.evaluate import WrongGuess, all_erred, evaluate
 from dqreport.errors import DqError, UsageError
-from dqreport.measures.measure import Measure
-from dqreport.measures.scan import take_one
+from dqreport.measures.scan import count_rows
 from dqreport.project.values import parse_time
 from dqreport.records.secrets import scrub
 from dqreport.records.stored import now
 from dqreport.sources.frames import download, to_pandas
 from dqreport.sources.opening import Source, in_scope, is_query
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import count_where
 from dqreport.sources.user_sql import Binder
 
 if TYPE_CHECKING:
@@ -99,7 +97,7 @@ class Table:
         return [field.name for field in self.relation().fields]
 
     def __len__(self) -> int:
-        return int(take_one({"rows": Measure(count_where(), self.relation())})["rows"][()])
+        return count_rows(self.relation())
 
     def __bool__(self) -> bool:
         return True

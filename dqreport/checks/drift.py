@@ -12,7 +12,7 @@ from dqreport.checks.table import listing
 from dqreport.errors import DqError, UsageError
 from dqreport.measures.measure import Measure
 from dqreport.measures.profile import histograms, quantiles
-from dqreport.measures.scan import take_one
+from dqreport.measures.scan import count_rows, take_one
 from dqreport.records.wording import number, shorten
 from dqreport.sources.fields import NUMBERS, Field, folded
 from dqreport.sources.relation import Relation
@@ -53,7 +53,7 @@ def no_drift(column: str, max_distance: float = 0.1, **options: Unpack[FilterOpt
 def _numbers(scope: Scope, rows: Relation, field: Field, known: Any) -> tuple[list[str], dict[str, Any]]:
     edges = known["edges"] if known else _edges(quantiles(rows, field, 20))
     [counts] = histograms(rows, [(field, [-math.inf, *edges, math.inf])])
-    total = take_one({"rows": Measure(count_where(), rows)})["rows"][()]
+    total = count_rows(rows)
     inner = [f"{number(low)} to {number(high)}" for low, high in pairwise(edges)]
     labels = [f"below {number(edges[0])}", *inner, f"{number(edges[-1])} or more", "no number"]
     return labels, {"edges": edges, "counts": [*counts, total - sum(counts)]}

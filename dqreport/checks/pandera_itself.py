@@ -13,6 +13,7 @@ from dqreport.checks.check import Check
 from dqreport.checks.functions import columns_read, function_check
 from dqreport.checks.options import Options
 from dqreport.records.stored import digest
+from dqreport.sources.fields import folded
 
 
 def by_pandera_itself(
@@ -91,8 +92,8 @@ def _fingerprint(function: Any) -> str:
 
 def _prepared(frame: pd.DataFrame, schema: pa.DataFrameSchema, from_pandas: bool) -> pd.DataFrame:
     """The frame as pandera's checks would get it: under the declared names, parsed and coerced."""
-    declared = {str(name).strip().casefold(): name for name in schema.columns}
-    frame = frame.rename(columns=lambda c: c if c in schema.columns else declared.get(c.strip().casefold(), c))
+    declared = {folded(str(name)): name for name in schema.columns}
+    frame = frame.rename(columns=lambda c: c if c in schema.columns else declared.get(folded(c), c))
     for parser in schema.parsers:
         frame = parser(frame).parser_output
     for name, column in schema.columns.items():

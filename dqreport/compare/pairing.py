@@ -7,8 +7,7 @@ from sqlglot import exp
 
 from dqreport.compare.cells import BASE, CURRENT, Cell, Part
 from dqreport.errors import DqError
-from dqreport.measures.measure import Measure
-from dqreport.measures.scan import take_one
+from dqreport.measures.scan import count_rows
 from dqreport.records.wording import count
 from dqreport.sources.engines.duck import local
 from dqreport.sources.fields import TIMES
@@ -148,7 +147,7 @@ def _moves(cell: Cell) -> dict[str, Sql]:
 
 def paired(relations: Sequence[Relation], key: Sequence[Cell], values: Sequence[Cell], *, hashing: bool) -> Pairing:
     """Refuses a key that occurs twice on a side."""
-    sizes = tuple(take_one({"rows": Measure(count_where(), each)})["rows"][()] for each in relations)
+    sizes = tuple(count_rows(each) for each in relations)
     parts = [part for cell in (*key, *values) for part in cell.parts]
     sides = tuple(
         replace(each, source=select([named(part.sides[index], part.key) for part in parts], each.source))

@@ -1,6 +1,6 @@
 """What to expect of each period from the periods before it. docs/trends.md describes the method.
 
-Series are the rows of one array, so ten thousand groups cost little more than one.
+Series are the rows of one array, so each step of the method runs for all groups at once.
 """
 
 import math

@@ -7,10 +7,10 @@ from typing import Any
 
 from dqreport.errors import DqError
 from dqreport.measures.large_files import counted_apart, in_one_pass
-from dqreport.measures.measure import Values, Wanted, plain
+from dqreport.measures.measure import Measure, Values, Wanted, plain
 from dqreport.sources.engines.engine import QueryFailed
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import named, positions, select, verbatim
+from dqreport.sources.sql import count_where, named, positions, select, verbatim
 
 MOST_GROUPS = 2_000_000
 
@@ -41,6 +41,10 @@ def take_one(request: Wanted) -> dict[str, Values]:
     if isinstance(answer, DqError):
         raise answer
     return answer
+
+
+def count_rows(relation: Relation) -> int:
+    return int(take_one({"rows": Measure(count_where(), relation)})["rows"][()])
 
 
 @dataclass

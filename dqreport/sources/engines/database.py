@@ -46,7 +46,7 @@ class Database(Engine):
         return sqlalchemy.create_engine(url, connect_args=given, pool_pre_ping=True)
 
     def begin(self, connection: Any) -> None:
-        """Make the coming query read-only, bounded in time, and in UTC."""
+        """Bound the coming query in time. Engines that can also make it read-only and in UTC override this."""
         if statement := self._TIMEOUTS[self.dialect.name]:
             connection.cursor().execute(statement.format(seconds=max(1, round(self.timeout.total_seconds()))))
 

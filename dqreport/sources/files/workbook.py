@@ -9,6 +9,7 @@ from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVis
 from dqreport.errors import DqError, suggest
 from dqreport.project.datasets import TableOptions
 from dqreport.records.wording import count
+from dqreport.sources.fields import folded
 from dqreport.sources.files.header import ROWS_LOOKED_AT, find_header, refuse_a_record
 from dqreport.sources.files.locate import File, plain
 from dqreport.sources.files.parts import Part, join, spool
@@ -55,7 +56,7 @@ def _sheet(file: File, options: TableOptions) -> tuple[str, list[list[str]], int
 def _choose(book: CalamineWorkbook, file: File, wanted: str | None) -> str:
     if wanted is not None:
         for name in sorted(book.sheet_names, key=lambda name: name != wanted):
-            if name.strip().casefold() == wanted.strip().casefold():
+            if folded(name) == folded(wanted):
                 return name
         raise DqError(f"{file.name} has no sheet '{wanted}'.{suggest(wanted, book.sheet_names)}")
     names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
