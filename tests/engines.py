@@ -99,6 +99,8 @@ def put(request, monkeypatch):
         monkeypatch.setattr("dqreport.sources.files.delimited.GUESS_FROM_BYTES", 0)
         monkeypatch.setattr("dqreport.sources.files.delimited.NATIVE_FROM_BYTES", 0)
         monkeypatch.setattr("dqreport.sources.files.structured.LARGE_BYTES", 0)
+        monkeypatch.setattr("dqreport.measures.duplicates.SORTED_ROWS", range(10**6))
+        monkeypatch.setattr("dqreport.measures.duplicates._WORTHWHILE", 1)
 
     def on_engine(columns, **options):
         return load(request, request.param.split()[-1], columns, **options)

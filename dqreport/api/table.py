@@ -1,6 +1,7 @@
 """A table, wherever it lives."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
@@ -59,10 +60,13 @@ class _Opened:
     def relation(self, as_of: datetime, *, settled: bool) -> Relation:
         if isinstance(self.source.what, str) and ":as_of" in self.source.what and as_of != self._opened_for:
             self._relation, self._opened_for = self.source.open(as_of), as_of
-        options = self.source.options
-        if self._relation.guess and (settled or options.where or options.time_column):
+        if self._relation.guess and not settled:
+            # An error may come of the guess alone.
+            with suppress(DqError):
+                return in_scope(self._relation, self.source.options, as_of, self.lookup(as_of))
+        if self._relation.guess:
             self._relation = self._relation.guess.settle()
-        return in_scope(self._relation, options, as_of, self.lookup(as_of))
+        return in_scope(self._relation, self.source.options, as_of, self.lookup(as_of))
 
     def lookup(self, as_of: datetime) -> Callable[[str], Relation | None]:
         def dataset(name: str) -> Relation | None:

@@ -77,7 +77,7 @@ def _expanded(given: Check | Suite, context: Context) -> list[Check]:
 def _together(checks: Sequence[Check], context: Context) -> tuple[list[Judged], int | None]:
     relation = context.relation
     plans = [_planned(check, context) for check in checks]
-    if relation.guess and (quicker := relation.guess.quicken(relation.used - relation.as_typed)):
+    if relation.guess and (quicker := relation.guess.quicken()):
         return _together(checks, replace(context, relation=quicker))
     whole = {"rows": Measure(count_where(), relation)}
     if guess := relation.guess:

@@ -34,7 +34,8 @@ def fresh(column: str | None, max_age: str | timedelta, **options: Unpack[GroupO
         raise UsageError("fresh on a whole file takes neither `where` nor `by`.")
     plan = (lambda scope: _of_file(scope, limit)) if column is None else lambda scope: _of_column(scope, column, limit)
     sentence = f"{'the last change' if column is None else f'the newest {column}'} is at most {span(limit)} old"
-    return Check("fresh", sentence, plan, read, () if column is None else names(column), settings=(limit,))
+    columns = () if column is None else names(column)
+    return Check("fresh", sentence, plan, read, columns, settings=(limit,), repeatable=column is not None)
 
 
 def _hours(length: timedelta) -> float:

@@ -1,35 +1,59 @@
 """Counts the rows that share their key with another."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from dataclasses import replace
 
-from sqlglot import exp
-
-from dqreport.measures.measure import Measure, Narrow
+from dqreport.measures.measure import Key, Measure, Values
+from dqreport.sources.engines.duck import local
 from dqreport.sources.fields import Field
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import Sql, column, count_where, named, positions, select, sql
+from dqreport.sources.sql import Sql, all_of, column, count_where, named, positions, select, sql, verbatim
+
+SORTED_ROWS = range(500_000, 120_000_001)  # fewer are grouped at once, and more would not be sorted within 2 GB
+_WORTHWHILE = 0.2  # with a larger share of rows in doubt, all are grouped
 
 
-def duplicated_rows(relation: Relation, where: Sql, key: Sequence[Field], by: Sequence[Sql]) -> Measure:
+def duplicated_rows(relation: Relation, where: Sql, fields: Sequence[Field], by: Sequence[Sql]) -> Measure:
     """Of the rows that meet a condition, within each group. Missing equals missing."""
-    # For one number or time, DuckDB sorts in a quarter of the time that it takes to group.
-    sorting = relation.engine.dialect.name == "duckdb" and not by and len(key) == 1
-    sorting = sorting and key[0].kind in ("integer", "date", "timestamp") and not key[0].strays
+    whole = not by and len(fields) == 1 and fields[0].kind == "integer" and not fields[0].strays
+    return grouping(Key(relation, where, (*by, *map(relation.value, fields)), len(by), whole))
 
-    def measure(rows: Relation, values: list[Sql]) -> Measure:
-        condition, *parts = values
-        keys = [named(value, f"k{index}") for index, value in enumerate(parts)]
-        if sorting:
-            ordered = select(keys, rows.source, where=condition, order=[exp.Ordered(this=column("k0"))])
-            repeats = sql("k0 = lag(k0) OVER () OR k0 = lead(k0) OVER ()")
-            flagged = select([column("k0"), named(repeats, "repeats")], ordered)
-            both = sql("count(CASE WHEN repeats THEN 1 END) + coalesce(nullif(count(*) - count(k0), 1), 0)")
-            return Measure(both, replace(rows, source=flagged, storage=None))
-        counted, group = [*keys, named(count_where(), "n")], positions(len(keys))
-        repeated = select(counted, rows.source, where=condition, group=group, having=sql("count(*) > 1"))
-        groups = tuple(column(f"k{index}") for index in range(len(by)))
-        return Measure(sql("sum($n)", n=column("n")), replace(rows, source=repeated, storage=None), groups)
 
-    values = [where, *by, *map(relation.value, key)]
-    return replace(measure(relation, values), narrow=Narrow(relation, tuple(values), measure))
+def grouping(key: Key) -> Measure:
+    parts = [named(value, f"k{index}") for index, value in enumerate(key.parts)]
+    counted, group = [*parts, named(count_where(), "n")], positions(len(parts))
+    repeats = select(counted, key.rows.source, where=key.where, group=group, having=sql("count(*) > 1"))
+    by = tuple(column(f"k{index}") for index in range(key.groups))
+    return Measure(sql("sum($n)", n=column("n")), replace(key.rows, source=repeats, storage=None), by, key)
+
+
+def start_sorting(key: Key, beside: Executor) -> Callable[[], Values | Measure]:
+    """Sort a large local table's fingerprints. The call that is returned gives the answer, or what is left to take."""
+    engine, render = local(), local().dialect.render
+    ends = [sql(f"{end}($x)", x=key.parts[0]) for end in ("min", "max") if key.is_whole_number]
+    [(size, *span)] = engine.rows(select([count_where(), *ends], key.rows.source))
+    if size not in SORTED_ROWS:
+        return lambda: grouping(key)
+    from dqreport.measures.fingerprints import fingerprint, repeated, table_of
+
+    # Whole numbers that lie this close together are their own fingerprints.
+    exact = bool(span) and span[0] is not None and span[1] - span[0] < 2**32 - 1
+    parts = ", ".join(map(render, key.parts))
+    offset = f"coalesce(CAST(CAST({parts} AS BIGINT) - ({span[0]}) AS UINTEGER), {2**32 - 1})" if exact else None
+    value = offset or fingerprint(f"hash({parts})")
+    beside.submit(int).result()  # so that the keys of several checks are not all in memory at once
+    [prints] = engine.arrays(render(select([verbatim(value)], key.rows.source, where=key.where)))
+    sorting = beside.submit(repeated, prints)
+
+    def finish() -> Values | Measure:
+        values, rows = sorting.result()
+        if exact or not rows:
+            return {} if key.groups else {(): rows}
+        if rows > _WORTHWHILE * size:
+            return grouping(key)
+        suspects = table_of(values)
+        where = all_of([key.where, verbatim(f"{value} IN (FROM {suspects.name})")])
+        return grouping(replace(key, rows=replace(key.rows, holds=(key.rows, suspects)), where=where))
+
+    return finish

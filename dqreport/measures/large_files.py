@@ -1,84 +1,130 @@
 """Quicker ways to count rows of large files. Each answers what it can, and gives back the requests that are left."""
 
-import re
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from sqlglot import exp
 
+from dqreport.measures.duplicates import grouping, start_sorting
 from dqreport.measures.measure import Measure, Values, Wanted
 from dqreport.sources.engines.duck import local
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import Sql, column, counted_condition, named, quoted, select, string, verbatim
 
 _MOST_COUNTS = 62  # they are the bits of one number, or a pass each
+_MOST_COPIED = 16  # columns
 
 Answers = list[dict[str, Values]]
 
 
 def in_one_pass(requests: Sequence[Wanted], answers: Answers) -> Sequence[Wanted]:
-    """Parsing is most of the cost of a text file. So one pass notes each row's verdicts, and keeps its keys."""
-    narrow = [
-        m.narrow for request in requests for m in request.values() if m.narrow and m.narrow.rows.storage == "text"
-    ]
-    narrow = [each for each in narrow if each.rows.source is narrow[0].rows.source]
-    if not narrow:
+    """Parsing is most of the cost of a text file. So one pass notes each row's verdicts, and copies the rest.
+
+    The rest is the keys that must be unique and, if they are few, the columns of all other measures.
+    """
+    measures = [measure for request in requests for measure in request.values()]
+    if not (rows := next((m.rows for m in measures if m.rows.storage == "text"), None)):
         return requests
-    rows, render = narrow[0].rows, local().dialect.render
-    counts = _counts(requests, rows)
-    bits = {text: 1 << index for index, text in enumerate(dict.fromkeys(counts.values()))}
-    if len(bits) > _MOST_COUNTS:
+    render = local().dialect.render
+    keys = [m.key for m in measures if m.key and m.key.rows.source is rows.source]
+    others = [m for m in measures if m.rows.source is rows.source and (m.by or not counted_condition(m.value))]
+    needed = _columns_read(others, rows)
+    others, needed = ([], []) if needed is None or len(needed) > _MOST_COPIED else (others, needed)
+    counts, conditions = _counts(requests, rows)
+    bits = {text: 1 << index for index, text in enumerate(conditions)}
+    if not (keys or any(measure.by for measure in others)) or len(bits) > _MOST_COUNTS:
         return requests
-    kept = {text: f"k{i}" for i, text in enumerate(dict.fromkeys(render(v) for each in narrow for v in each.values))}
+    values = dict.fromkeys(render(value) for each in keys for value in (each.where, *each.parts))
+    kept = {text: f"dq_kept_{index}" for index, text in enumerate(values)}
     verdicts = " + ".join(f"CASE WHEN {text} THEN {bit}::BIGINT ELSE 0 END" for text, bit in bits.items()) or "0"
-    query = select([named(verbatim(text), key) for text, key in {**kept, verdicts: "verdicts"}.items()], rows.source)
+    noted = [named(verbatim(text), key) for text, key in {**kept, verdicts: "dq_verdicts"}.items()]
+    query = select([*noted, *map(column, needed)], rows.source)
     copy = local().scratch_file(".parquet")
     how = "FORMAT parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 64, PRESERVE_ORDER false"
     local().execute(f"COPY ({render(query)}) TO {string(copy.name)} ({how})")
     view = local().create("VIEW", f"FROM read_parquet({string(copy.name)}, hive_partitioning = false)", copy)
     sums = ", ".join(f"coalesce(sum(n) FILTER (verdicts & {bit} > 0), 0)" for bit in [*bits.values(), 0])
-    [found] = local().execute(f"SELECT {sums} FROM (SELECT verdicts, count(*) AS n FROM {view.name} GROUP BY 1)")
-    copied = replace(rows, source=view.table, storage=None, holds=(view,))
+    tallied = f"SELECT dq_verdicts AS verdicts, count(*) AS n FROM {view.name} GROUP BY 1"
+    [found] = local().execute(f"SELECT {sums} FROM ({tallied})")
+    copied = replace(rows, source=view.table, storage="columns", holds=(view,))
 
     def from_copy(measure: Measure) -> Measure:
-        if not any(measure.narrow is each for each in narrow) or not measure.narrow:
-            return measure
-        return measure.narrow.measure(copied, [column(kept[render(value)]) for value in measure.narrow.values])
+        if not (key := measure.key) or key not in keys:
+            return replace(measure, rows=copied) if measure in others else measure
+        where, *parts = (column(kept[render(value)]) for value in (key.where, *key.parts))
+        return grouping(replace(key, rows=copied, where=where, parts=tuple(parts)))
 
     left = _answered(requests, answers, counts, dict(zip(bits, found, strict=False)))
     return [{label: from_copy(measure) for label, measure in request.items()} for request in left]
 
 
-def counted_apart(requests: Sequence[Wanted], answers: Answers) -> Sequence[Wanted]:
+def _columns_read(measures: Sequence[Measure], rows: Relation) -> list[str] | None:
+    """None if they may read more than they name, as with `COLUMNS(*)`."""
+    names = dict.fromkeys(name for field in rows.fields for name in (field.key, field.parsed) if name)
+    trees = [tree for measure in measures for tree in (measure.value, *measure.by)]
+    if any(n.name not in names for t in trees for n in t.find_all(exp.Column, exp.Columns, exp.PositionalColumn)):
+        return None
+    # Looked for in the text, since a column's reading may be SQL that is no tree.
+    said = " ".join(map(local().dialect.render, trees))
+    return [name for name in names if quoted(name) in said]
+
+
+def keys_sorted(requests: Sequence[Wanted], answers: Answers) -> Sequence[Wanted]:
+    """A sort takes one core, so the counts are taken meanwhile."""
+    keys = [m.key for each in requests for m in each.values() if m.key and m.key.rows.storage in ("columns", "memory")]
+    with ThreadPoolExecutor(1) as beside:
+        started = {key: start_sorting(key, beside) for key in keys}
+        left = [dict(request) for request in _counted_apart(requests, answers)]
+    for request, answer in zip(left, answers, strict=True):
+        for label, measure in list(request.items()):
+            found = started[measure.key]() if measure.key in started else measure
+            if isinstance(found, Measure):
+                request[label] = found
+            else:
+                answer[label] = found
+                del request[label]
+    return left
+
+
+def _counted_apart(requests: Sequence[Wanted], answers: Answers) -> Sequence[Wanted]:
     """On Parquet, a filter of its own lets each count skip row groups, and test a dictionary's values only once."""
     rows = next((m.rows for request in requests for m in request.values() if m.rows.storage == "columns"), None)
-    counts = _counts(requests, rows) if rows and isinstance(rows.source, exp.Table) else {}
-    conditions = list(dict.fromkeys(counts.values()))
+    counts, conditions = _counts(requests, rows) if rows and isinstance(rows.source, exp.Table) else ({}, {})
     if not rows or not 0 < len(conditions) <= _MOST_COUNTS:
         return requests
     source = f"{local().dialect.render(rows.source)} AS this"
-    repetitive = [quoted(field.key) for field in rows.fields if field.repetitive and not field.parsed]
+    repetitive = {field.key for field in rows.fields if field.repetitive and not field.parsed}
 
     def counting(text: str) -> str:
+        if (matched := _matched_column(conditions[text])) not in repetitive:
+            return f"count(*) FROM {source} WHERE {text}"
         # A pattern costs more than grouping does, so it is tried once on each different value.
-        on = [key for key in repetitive if re.fullmatch(rf"NOT \(REGEXP_MATCHES\({re.escape(key)}, '[^']*'\)\)", text)]
-        distinct = on and f"coalesce(sum(CASE WHEN {text} THEN dq_n END), 0) FROM (SELECT {on[0]}, count(*) AS dq_n"
-        return f"{distinct} FROM {source} GROUP BY 1)" if on else f"count(*) FROM {source} WHERE {text}"
+        different = f"SELECT {quoted(matched)}, count(*) AS dq_n FROM {source} GROUP BY 1"
+        return f"coalesce(sum(CASE WHEN {text} THEN dq_n END), 0) FROM ({different})"
 
-    apart = (f"SELECT {index}, {counting(text)}" for index, text in enumerate(conditions))
-    found = {conditions[index]: count for index, count in local().execute(" UNION ALL ".join(apart))}
+    texts = list(conditions)
+    apart = (f"SELECT {index}, {counting(text)}" for index, text in enumerate(texts))
+    found = {texts[index]: count for index, count in local().execute(" UNION ALL ".join(apart))}
     return _answered(requests, answers, counts, found)
 
 
-def _counts(requests: Sequence[Wanted], rows: Relation) -> dict[tuple[int, str], str]:
-    """The conditions of the measures that count these rows, by request and label."""
-    conditions: dict[tuple[int, str], Sql | None] = {
-        (index, label): counted_condition(measure.value)
-        for index, request in enumerate(requests)
-        for label, measure in request.items()
-        if measure.rows.source is rows.source and not measure.by
-    }
-    return {place: local().dialect.render(condition) for place, condition in conditions.items() if condition}
+def _matched_column(condition: Sql) -> str:
+    """The column's key, if the condition is only that it fails a constant pattern."""
+    match = condition.this.unnest() if isinstance(condition, exp.Not) else None
+    is_pattern = isinstance(match, exp.RegexpFullMatch | exp.RegexpLike) and match.expression.is_string
+    return match.this.name if match and is_pattern and isinstance(match.this, exp.Column) else ""
+
+
+def _counts(requests: Sequence[Wanted], rows: Relation) -> tuple[dict[tuple[int, str], str], dict[str, Sql]]:
+    """The conditions of the measures that count these rows: as text by request and label, and as trees by text."""
+    counts, conditions = {}, {}
+    for index, request in enumerate(requests):
+        for label, measure in request.items():
+            if measure.rows.source is rows.source and not measure.by and (tree := counted_condition(measure.value)):
+                counts[index, label] = text = local().dialect.render(tree)
+                conditions[text] = tree
+    return counts, conditions
 
 
 def _answered(

@@ -1,7 +1,7 @@
 """An aggregate that a check asks for."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -15,12 +15,14 @@ Values = dict[Group, Any]  # by group; an ungrouped measure has the one group ()
 
 
 @dataclass(frozen=True, eq=False)
-class Narrow:
-    """Says that a measure needs only a few values of each row of `rows`, and how to take it from a table of those."""
+class Key:
+    """Values that should differ in each of the rows that meet a condition. The first `groups` are those of `by`."""
 
     rows: Relation
-    values: tuple[Sql, ...]
-    measure: Callable[[Relation, list[Sql]], "Measure"]
+    where: Sql
+    parts: tuple[Sql, ...]
+    groups: int
+    is_whole_number: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +32,7 @@ class Measure:
     value: Sql
     rows: Relation
     by: tuple[Sql, ...] = ()
-    narrow: Narrow | None = None
+    key: Key | None = None  # if it counts the rows that repeat one, for which there are quicker ways
 
     def sql(self) -> str:
         query = select([*self.by, self.value], self.rows.source, group=positions(len(self.by)))

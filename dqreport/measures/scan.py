@@ -1,12 +1,11 @@
 """Measure first, judge afterwards: equal measures collapse into one, and those on the same rows share a scan."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from dqreport.errors import DqError
-from dqreport.measures.large_files import counted_apart, in_one_pass
+from dqreport.measures.large_files import in_one_pass, keys_sorted
 from dqreport.measures.measure import Measure, Values, Wanted, plain
 from dqreport.sources.engines.engine import QueryFailed
 from dqreport.sources.relation import Relation
@@ -18,9 +17,12 @@ MOST_GROUPS = 2_000_000
 def take(requests: Sequence[Wanted], *, retry: bool = True) -> list[dict[str, Values] | DqError]:
     """Answer each request. If a shared query fails, its requests are tried apart, so that one spoils no other."""
     answers: list[Any] = [{} for _ in requests]
-    for shortcut in (in_one_pass, counted_apart):
-        with suppress(DqError):
+    for shortcut in (in_one_pass, keys_sorted):
+        try:
             requests = shortcut(requests, answers)
+        except DqError as error:
+            if not retry:
+                return [error for _ in requests]
     scans: dict[object, _Scan] = {}
     for index, request in enumerate(requests):
         try:

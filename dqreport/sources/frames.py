@@ -3,7 +3,7 @@
 import numbers
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from sqlglot import exp
 
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MOST_CELLS = 100_000_000  # rows times columns, in anything that is brought into memory
+LARGE_ROWS = 500_000
 ROW = "dq_row"
 
 
@@ -58,7 +59,8 @@ def from_arrow(table: "pa.Table") -> Relation:
         replace(field, name=given.name, untyped=given.type == pa.null())
         for field, given in zip(local().describe(view.table), table.schema, strict=True)
     ]
-    return Relation(local(), view.table, tuple(fields), holds=(view,))
+    storage: Literal["memory"] | None = "memory" if len(table) >= LARGE_ROWS else None
+    return Relation(local(), view.table, tuple(fields), storage=storage, holds=(view,))
 
 
 def arrow_column(values: Any) -> Any:

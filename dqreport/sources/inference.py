@@ -1,6 +1,6 @@
 """Works out what the text columns of a file hold. First rows suggest it; only the whole file settles it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from dqreport.project.datasets import TableOptions
@@ -61,9 +61,12 @@ class Survey:
             first = f"(FROM {view.name} LIMIT {FIRST_ROWS})"
             self._learn(fields, f"SELECT unnest([{listed}]) AS v, unnest(range({len(fields)})) AS c FROM {first}")
 
-    def settle(self) -> None:
-        """Test the findings on every row, and learn from the values that break them until none does."""
-        proved: dict[str, str] = {}
+    def settle(self, known: Collection[str]) -> None:
+        """Test the findings on every row, and learn from the values that break them until none does.
+
+        For the `known` fields, what the first rows suggested has been tested already.
+        """
+        proved = {key: found.doubt(key) for key, found in self.findings.items() if key in known}
         while True:
             doubts = {key: doubt for key, found in self.findings.items() if (doubt := found.doubt(key))}
             doubts = {key: doubt for key, doubt in doubts.items() if proved.get(key) != doubt}

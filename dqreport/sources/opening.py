@@ -17,7 +17,7 @@ from dqreport.sources.files.read import read_files
 from dqreport.sources.frames import from_frame, is_frame
 from dqreport.sources.masks import masked_outputs, with_masks
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import Sql, all_of, any_of, is_null, name, sql
+from dqreport.sources.sql import Sql, all_of, any_of, is_null, name, negated, sql
 from dqreport.sources.statements import AS_OF, parse
 from dqreport.sources.typed import with_kinds
 from dqreport.sources.user_sql import Binder, Lookup
@@ -93,5 +93,12 @@ def in_scope(relation: Relation, options: TableOptions, as_of: datetime, lookup:
         time = relation.operand(relation.field(options.time_column), "timestamp")
         not_later = sql("$time <= $as_of", time=time.value, as_of=relation.literal(as_of, time))
         conditions.append(any_of([not_later, is_null(time.value)]))
-    scoped = relation.where(all_of(conditions))
+    wanted, guess = all_of(conditions), relation.guess
+    if guess and conditions:
+        # A guess must hold for the whole file. So a row that breaks it is let in, where it is seen to be out of place.
+        whole = any_of([guess.doubts[""], negated(sql("coalesce($wanted, false)", wanted=wanted))])
+        again = guess.then(lambda later: in_scope(later, options, as_of, lookup))
+        relation = replace(relation, guess=replace(again, doubts=guess.doubts | {"": whole}))
+        wanted = any_of([wanted, *guess.doubts.values()])
+    scoped = relation.where(wanted)
     return replace(scoped, holds=(*scoped.holds, *binder.holds)) if binder.holds else scoped

@@ -56,12 +56,12 @@ class Guess:
 
     doubts: dict[str, Sql]  # by a field's key, or "" for the file: conditions that no row may meet
     settle: Callable[[], "Relation"]  # reads the whole file, and assumes nothing
-    # The same rows, with those of these fields that allow it parsed by the reader, which then keeps no text of them.
-    quicken: Callable[[set[str]], "Relation | None"] = lambda keys: None
+    # The same rows, read in the quickest way that serves the fields' uses so far.
+    quicken: Callable[[], "Relation | None"] = lambda: None
 
     def then(self, finish: Callable[["Relation"], "Relation"]) -> "Guess":
-        def quicken(keys: set[str]) -> Relation | None:
-            return finish(quicker) if (quicker := self.quicken(keys)) else None
+        def quicken() -> Relation | None:
+            return finish(quicker) if (quicker := self.quicken()) else None
 
         return Guess(self.doubts, lambda: finish(self.settle()), quicken)
 
@@ -86,7 +86,7 @@ class Relation:
     sql_dialect: str = "duckdb"  # of the SQL that users write for it
     reading: Reading = Reading()
     guess: Guess | None = None
-    storage: Literal["text", "columns"] | None = None  # of large files, for which there are quicker ways to scan
+    storage: Literal["text", "columns", "memory"] | None = None  # of local rows for which there are quicker scans
     frame: Any = None  # the pandas frame that it was made of, if it is all of one
     holds: tuple[object, ...] = ()  # what must live as long as it does
     used: set[str] = field(default_factory=set)  # keys of the fields whose kind has been relied on
@@ -132,7 +132,7 @@ class Relation:
         kind = kind or field.kind
         own = field.kind if field.kind != "text" or not field.parsed else field.leans
         fits = kind == own or (not exactly and family(kind) == family(own))
-        if not fits or exactly or not (size or own == "timestamp"):
+        if not fits or exactly or not size:
             self.as_typed.add(field.key)
         if kind == "text":
             text = dialect.exact(raw, field) if field.kind == "text" else raw if field.parsed else dialect.as_text(raw)

@@ -56,6 +56,13 @@ class Spelling:
             return f"CASE WHEN lower(trim({text})) IN ({true}) THEN true WHEN lower(trim({text})) IN ({false}) THEN false END"  # noqa: E501
         return self._time(text) if family(self.kind) == "timestamp" else self._number(text)
 
+    def ordinary(self, text: str) -> str:
+        """A quick test. Text that meets it, and that a strict parser accepts, is in this spelling if that is plain."""
+        if family(self.kind) == "timestamp":
+            # An hour without its minutes is shorter.
+            return f"strlen({text}) {'>= 20' if self.zoned else '<> 13'}"
+        return f"{text} >= '0.' AND {text} < ':' AND NOT ({text} >= '0/' AND {text} < '1') AND strlen({text}) < 16"
+
     def _number(self, text: str) -> str:
         mark, between = (r"\.", "," + _GAPS) if self.decimal == "." else (",", "." + _GAPS)
         whole = f"0|[1-9][0-9]{{0,{17 if self.kind == 'integer' else 14}}}" if self.lossless else "[0-9]+"
@@ -82,9 +89,8 @@ class Spelling:
         if plain != text or target.startswith("DECIMAL"):
             return _guarded(text, pattern, cast)
         # Most values show by a cheaper test than the pattern that the cast will be faithful.
-        ordinary = f"{text} >= '0.' AND {text} < ':' AND NOT ({text} >= '0/' AND {text} < '1') AND strlen({text}) < 16"
         marks = "_" if target == "DOUBLE" else "_.eE"
-        quick = " AND ".join([ordinary, *(f"NOT contains({text}, '{mark}')" for mark in marks)])
+        quick = " AND ".join([self.ordinary(text), *(f"NOT contains({text}, '{mark}')" for mark in marks)])
         return f"CASE WHEN {quick} THEN {cast} ELSE {_guarded(text, pattern, cast)} END"
 
     def _time(self, text: str) -> str:

@@ -21,10 +21,12 @@ def with_kinds(
     unnamed: Collection[str] = (),
     mark_is_known: bool = True,
     guessing: bool = False,
+    proved: Collection[str] = (),
 ) -> Relation:
     """Apply the reading options. Columns in `unnamed` are dropped if they are empty.
 
     With `guessing`, kinds come from the first rows, and the relation's guess lists what is still to be proved.
+    `proved` has the keys of the fields for which that has been done.
     """
     declared = _declared(relation, options)
     if relation.engine is not local():
@@ -37,7 +39,7 @@ def with_kinds(
     view = _without_missing(relation, options)
     survey = Survey(view, surveyed, options, mark_is_known=mark_is_known)
     if not guessing:
-        survey.settle()
+        survey.settle(proved)
     fields, readings = [], []
     doubts: dict[str, Sql] = {}
     for index, field in enumerate(relation.fields):

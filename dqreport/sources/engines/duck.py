@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import sys
 import tempfile
 import threading
 import weakref
@@ -85,7 +86,7 @@ class Duck(Engine):
 
         with self.running(text := self.dialect.render(query)) as connection:
             reader = connection.sql(text).to_arrow_reader(BATCH_ROWS)
-            yield reader.schema.empty_table()
+            yield pa.Table.from_batches([], reader.schema)
             yield from (pa.Table.from_batches([batch]) for batch in reader)
 
     def describe(self, source: Sql) -> list[Field]:
@@ -118,6 +119,8 @@ class Local(Duck):
         self._lock = threading.RLock()
         self._numbers = itertools.count(1)
         self._unused: list[str] = []
+        # Ctrl-C may strike in a stream that a query reads, which DuckDB would report as a failure of the query.
+        self.interruptions: list[BaseException] = []
 
     @contextmanager
     def _connected(self) -> Iterator[duckdb.DuckDBPyConnection]:
@@ -125,7 +128,13 @@ class Local(Duck):
             # Dropped here, since the garbage collector may strike in the midst of a query.
             while self._unused:
                 self._connection.execute(self._unused.pop())
-            yield self._connection
+            try:
+                yield self._connection
+            except (Exception, KeyboardInterrupt):
+                self._connection.interrupt()  # or after Ctrl-C its other threads would finish the query
+                if self.interruptions:
+                    raise self.interruptions.pop() from None
+                raise
 
     def create(self, what: str, query: str, *reads: object) -> Held:
         """Make a VIEW or a TABLE of a query."""
@@ -133,11 +142,19 @@ class Local(Duck):
         self.execute(f"CREATE {what} {held.name} AS {query}")
         return held
 
-    def register(self, data: "pa.Table") -> Held:
+    def register(self, data: object) -> Held:
+        """An Arrow table, or whatever gives a new Arrow stream each time that it is asked."""
         held = self._held("VIEW", ())
         with self._connected() as connection:
             connection.register(held.name, data)
         return held
+
+    def arrays(self, query: str) -> list[Any]:
+        """The answer's columns, for NumPy."""
+        if arrow := sys.modules.get("pyarrow"):
+            arrow.default_memory_pool().release_unused()  # as they may be large
+        with self.running(query) as connection:
+            return list(connection.sql(query).fetchnumpy().values())
 
     def scratch_file(self, suffix: str = "") -> Held:
         """A path whose file is deleted with the returned object."""

@@ -1,26 +1,24 @@
 """CSV and its relatives. DuckDB reads a well-formed file; one that is not is read record by record."""
 
 import csv
-from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from dqreport.project.datasets import TableOptions
 from dqreport.records.wording import count
 from dqreport.sources.engines.engine import QueryFailed
-from dqreport.sources.fields import typed_field
 from dqreport.sources.files.header import Row, filled
 from dqreport.sources.files.layout import LONGEST_FIELD, Layout, layout_of, open_text
 from dqreport.sources.files.locate import File, plain, reading
-from dqreport.sources.files.native import Native, as_numbers, as_times, has_underscored_digits
 from dqreport.sources.files.parts import Part, join, spool
 from dqreport.sources.relation import Guess, Relation
-from dqreport.sources.sql import FALSE, any_of, string, verbatim
+from dqreport.sources.sql import FALSE, any_of, count_where, select, string, verbatim
 from dqreport.sources.typed import with_kinds
 
 GUESS_FROM_BYTES = 4 * 2**20  # from this size on, a pass of its own to settle the types is worth saving
-NATIVE_FROM_BYTES = 64 * 2**20  # and from this size on, parsing as the file is read
+NATIVE_FROM_BYTES = 64 * 2**20  # and from this size on, loading Arrow for its parser
 
 
 def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
@@ -34,7 +32,7 @@ def read_delimited(files: Sequence[File], options: TableOptions) -> Relation:
     texts = _Texts(groups, options)
     if texts.size >= GUESS_FROM_BYTES and not options.types:
         with suppress(QueryFailed):
-            return texts.guessed()
+            return texts.guessed
     return texts.settled()
 
 
@@ -45,49 +43,54 @@ class _Texts:
         self.groups, self.options, self.first = groups, options, next(iter(groups))
         self.paths = [file.path for alike in groups.values() for file in alike]
         self.size = sum(path.stat().st_size for path in self.paths)
+        alone = len(groups) == 1 and len(self.first.header) > 1 and not _is_odd(self.first, groups[self.first])
+        self.suits_arrow = alone and self.size >= NATIVE_FROM_BYTES
 
     def settled(self) -> Relation:
         try:
-            return self._relation([_part(*group) for group in self.groups.items()])
+            return self._relation([_part(*group) for group in self.groups.items()], proved=self._proved())
         except QueryFailed:
             return self._relation([_by_record(*group) for group in self.groups.items()])
 
+    @cached_property
     def guessed(self) -> Relation:
-        [(layout, files), *others] = self.groups.items()
-        if others or self.size < NATIVE_FROM_BYTES or self.options.missing_values or _is_odd(layout, files):
-            return self._relation([_part(*group) for group in self.groups.items()], guessing=True)
-        # It is looked for now, while a core is idle.
-        beside = ThreadPoolExecutor(1)
-        underscored = beside.submit(has_underscored_digits, self.paths)
-        beside.shutdown(wait=False)
-        relation = self._relation([_part(layout, files)], guessing=True)
+        """With no regard to `types`."""
+        relation = self._relation([_part(*group) for group in self.groups.items()], guessing=True)
+        if not relation.guess or not self.suits_arrow:
+            return relation
+        return replace(relation, guess=replace(relation.guess, quicken=lambda: self._by_arrow(relation)))
 
-        def quicken(keys: set[str]) -> Relation | None:
-            fields = [field for field in relation.fields if field.key in keys]
-            native, time_format = as_times(relation, fields)
-            native |= {} if underscored.result() else as_numbers(fields)
-            if not native or len(relation.fields) != len(layout.header):
-                return None
-            types = {index: native[f.key].type for index, f in enumerate(relation.fields) if f.key in native}
-            return self._relation([_part(layout, files, types, time_format)], guessing=True, native=native)
+    def _by_arrow(self, relation: Relation) -> Relation | None:
+        from dqreport.sources.files.native import parsed_by_arrow
 
-        return replace(relation, guess=relation.guess and replace(relation.guess, quicken=quicken))
+        return parsed_by_arrow(relation, self.first, self.paths, self.options.missing_values)
 
-    def _relation(self, parts: list[Part], *, guessing: bool = False, native: Mapping[str, Native] = {}) -> Relation:
+    def _proved(self) -> set[str]:
+        """The keys of the guess's doubts that no row meets, if one quick pass can tell."""
+        if not self.suits_arrow or not (guess := self.guessed.guess):
+            return set()
+        keys = {field.key for field in self.guessed.fields}
+        if not (rows := self._by_arrow(replace(self.guessed, used=keys, as_typed=keys))):
+            return set()
+        try:
+            [counts] = rows.engine.rows(select(map(count_where, guess.doubts.values()), rows.source))
+        except QueryFailed:
+            return set()
+        return {key for key, doubted in zip(guess.doubts, counts, strict=True) if not doubted}
+
+    def _relation(self, parts: list[Part], *, guessing: bool = False, proved: Collection[str] = ()) -> Relation:
         joined, first = join(parts), self.first
         hint = f" The header was taken from line {first.line}; `header_row` and `delimiter` set another."
-        rows = joined.relation(first.notes, hint, 0 if guessing else joined.count_blank_rows())
-        fields = [
-            replace(typed_field(f.key, native[f.key].type), name=f.name) if f.key in native else f for f in rows.fields
-        ]
-        rows = replace(rows, fields=tuple(fields), storage="text" if self.size >= GUESS_FROM_BYTES else None)
+        rows = joined.relation(first.notes, hint, 0 if guessing or "" in proved else joined.count_blank_rows())
+        rows = replace(rows, storage="text" if self.size >= GUESS_FROM_BYTES else None)
+        options = self.options.model_copy(update={"types": {}}) if guessing else self.options
         known = first.delimiter != ";"
-        typed = with_kinds(rows, self.options, unnamed=joined.unnamed, mark_is_known=known, guessing=guessing)
+        typed = with_kinds(rows, options, unnamed=joined.unnamed, mark_is_known=known, guessing=guessing, proved=proved)
         if not guessing:
             return typed
         doubts = typed.guess.doubts if typed.guess else {}
-        whole = [verbatim(text) for text in (joined.blank, *(each.doubt for each in native.values())) if text]
-        return replace(typed, guess=Guess(doubts | {"": any_of([doubts.get("", FALSE), *whole])}, self.settled))
+        whole = any_of([doubts.get("", FALSE), verbatim(joined.blank) if joined.blank else FALSE])
+        return replace(typed, guess=Guess(doubts | {"": whole}, self.settled))
 
 
 def _is_odd(layout: Layout, files: list[File]) -> bool:
@@ -96,15 +99,14 @@ def _is_odd(layout: Layout, files: list[File]) -> bool:
     return bool(in_head) or any(set("*?[") & set(str(file.path)) for file in files)
 
 
-def _part(layout: Layout, files: list[File], types: Mapping[int, str] = {}, time_format: str = "") -> Part:
+def _part(layout: Layout, files: list[File]) -> Part:
     if _is_odd(layout, files):
         return _by_record(layout, files)
-    columns = ", ".join(f"c{index}: '{types.get(index, 'VARCHAR')}'" for index in range(len(layout.header)))
+    columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(len(layout.header)))
     rows = (
         f"read_csv([{', '.join(string(file.path) for file in files)}], columns = {{{columns}}}, auto_detect = false, "
         f"delim = {string(layout.delimiter)}, quote = '\"', escape = '\"', skip = {layout.records_above}, "
-        "header = true, strict_mode = true, hive_partitioning = false, compression = 'none', buffer_size = 16777216"
-        f"{f', timestampformat = {string(time_format)}' if time_format else ''})"
+        "header = true, strict_mode = true, hive_partitioning = false, compression = 'none', buffer_size = 16777216)"
     )
     return Part(layout.header, rows, [files])
 

@@ -1,65 +1,57 @@
-"""Which columns of a large text file DuckDB may parse as it reads, which takes a third less time than casting text.
+"""The rows of a large text file with the checked columns parsed by Arrow, which is quicker than SQL on their text.
 
-Its parser is forgiving, so each way in which it is has a guard here. Any other odd value makes the read fail.
+Arrow takes a few spellings that `Spelling` does not, so each has a guard here.
 """
 
-import os
-import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
-from dqreport.sources.fields import Field
+import pyarrow as pa
+
+from dqreport.sources.engines.duck import local
+from dqreport.sources.fields import NUMBERS, typed_field, unique_keys
+from dqreport.sources.files.blocks import Blocks
+from dqreport.sources.files.header import names_of
+from dqreport.sources.files.layout import Layout
 from dqreport.sources.relation import Relation
 from dqreport.sources.spelling import Spelling
-from dqreport.sources.sql import column, quoted, select
+from dqreport.sources.sql import quoted, verbatim
 
-_CHUNK, _SHARE = 2**20, 2**25
-_NUMBERS = (Spelling("integer", lossless=True), Spelling("float", lossless=True))
-
-
-@dataclass(frozen=True)
-class Native:
-    type: str
-    doubt: str  # true of a value that the careful reading might take otherwise
-
-
-def as_numbers(fields: Sequence[Field]) -> dict[str, Native]:
-    """Valid only for a file without `has_underscored_digits`, since DuckDB reads 1_0 as ten."""
-    plain = [field.key for field in fields if field.spelling in _NUMBERS and not field.strays]
-    return {key: Native("DOUBLE", f"abs({quoted(key)}) >= 1e15") for key in plain}
+_TYPES = {
+    Spelling("integer", lossless=True): pa.int64(),
+    Spelling("float", lossless=True): pa.float64(),
+    Spelling("date", lossless=True): pa.date32(),
+    Spelling("timestamp", lossless=True): pa.timestamp("us"),
+    Spelling("timestamp", lossless=True, zoned=True): pa.timestamp("us", "UTC"),
+}
 
 
-def as_times(relation: Relation, fields: Sequence[Field]) -> tuple[dict[str, Native], str]:
-    """The fields whose first values are all in one full ISO format, and that format."""
-    times = [field.key for field in fields if field.spelling == Spelling("timestamp", lossless=True)]
-    first = relation.engine.rows(select(map(column, times), relation.source, limit=300)) if times else []
-    for between in " T":
-        shape = re.compile(rf"\d{{4}}-\d\d-\d\d{between}\d\d:\d\d:\d\d")
-        alike = [key for i, key in enumerate(times) if all(shape.fullmatch(row[i]) for row in first if row[i])]
-        if alike:
-            # It takes a year of two digits as it stands, and the words 'epoch' and 'infinity'.
-            odd = "({0} < '1000-01-01' OR {0} > '9999-12-31 23:59:59' OR {0} = '1970-01-01')"
-            return {key: Native("TIMESTAMP", odd.format(quoted(key))) for key in alike}, f"%Y-%m-%d{between}%H:%M:%S"
-    return {}, "%Y-%m-%d %H:%M:%S"
-
-
-def has_underscored_digits(paths: Sequence[Path]) -> bool:
-    import numpy as np
-
-    def found_from(path: Path, start: int) -> bool:
-        buffer, marks = np.empty(_CHUNK, np.uint8), np.empty(_CHUNK, bool)
-        with path.open("rb", buffering=0) as file:
-            # Chunks overlap by a byte, which is the one before an underscore.
-            for place in range(start, start + _SHARE, _CHUNK - 1):
-                file.seek(place)
-                size = file.readinto(buffer.data) or 1
-                before = buffer[np.flatnonzero(np.equal(buffer[1:size], ord("_"), out=marks[: size - 1]))]
-                if ((before >= ord("0")) & (before <= ord("9"))).any():
-                    return True
-        return False
-
-    shares = [(path, start) for path in paths for start in range(0, path.stat().st_size, _SHARE)]
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return any(pool.map(lambda share: found_from(*share), shares))
+def parsed_by_arrow(rows: Relation, layout: Layout, paths: Sequence[Path], missing: Sequence[str]) -> Relation | None:
+    """`rows` has been planned on, so it knows which fields are used, and of which only the size matters."""
+    columns = dict.fromkeys(unique_keys(names_of(layout.header)), pa.string())
+    casts, fields, readings, doubts = {}, [], [], {}
+    for field in rows.fields:
+        fields.append(field)
+        if not field.spelling:
+            continue
+        text, reading = quoted(field.key), field.spelling.parse(quoted(field.key))
+        wanted = _TYPES.get(field.spelling) if field.key in rows.used else None
+        if wanted and field.kind in NUMBERS and field.key not in rows.as_typed:
+            columns[field.key], reading = pa.float64(), text
+            fields[-1] = replace(typed_field(field.key, "DOUBLE"), name=field.name)
+            doubts[field.key] = verbatim(f"abs({text}) >= 1e15")  # true of NaN too
+        elif wanted:
+            casts[cast := f"{field.parsed}_cast"] = field.key, wanted
+            value = f"make_timestamp(epoch_us({cast}))" if field.zoned else cast
+            reading = (
+                f"CASE WHEN {field.spelling.ordinary(text)} AND {cast} IS NOT NULL THEN {value} ELSE {reading} END"
+            )
+        readings.append(f"{reading} AS {field.parsed}")
+    blocks = Blocks(paths, layout, columns, casts, missing)
+    if not blocks.starts_well():
+        return None
+    stream = local().register(blocks)
+    view = local().create("VIEW", f"SELECT {', '.join([*map(quoted, columns), *readings])} FROM {stream.name}", stream)
+    guess = rows.guess and replace(rows.guess, doubts=rows.guess.doubts | doubts)
+    return replace(rows, source=view.table, fields=tuple(fields), guess=guess, holds=(view,))
