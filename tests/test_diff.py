@@ -1,12 +1,15 @@
 """Diffs of files and frames: schemas, privacy, checks, the command, and the shortcut for large tables."""
 
 import json
+import random
 import subprocess
 import sys
 from pathlib import Path
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import dqreport as dq
@@ -219,6 +222,33 @@ def test_hashing_in_several_passes_changes_no_figure(hashed, monkeypatch):
         assert diff.comparison.pairing.alike > 9000
         assert (diff.added, diff.removed, diff.common, diff.changed) == expected
         assert parquet_diff(old, new, key=key, hashing=False).comparison.counts == diff.comparison.counts
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_hashing_changes_no_figure_and_no_row_whatever_the_first_rows_suggest(hashed, monkeypatch, seed):
+    monkeypatch.setattr(narrowing, "FIRST_ROWS", 300)
+    draw = random.Random(seed)
+    old = [{"id": n or None, **{name: draw.randrange(99) for name in "abcde"}, "s": f"s{n % 9}"} for n in range(2000)]
+    share = [0, 0.05, 1][seed % 3]
+    new = [row | {"a": row["a"] + (draw.random() < share)} for row in old]
+    late = {"s": None} if seed % 2 else {}
+    new[-50] |= late
+    del old[: draw.choice([0, 20])], new[len(new) - draw.choice([0, 9]) :]
+    for name, rows in {"old": old, "new": new}.items():
+        pq.write_table(pa.Table.from_pylist(rows), f"{name}.parquet")
+    quick, plain = (dq.diff("old.parquet", "new.parquet", "id", hashing=each) for each in (True, False))
+    was = {row["id"]: row for row in old}
+    changed = {name: sum(r[name] != was.get(r["id"], r)[name] for r in new) for name in "abcdes"}
+    assert (quick.changed_by_column, quick.comparison.counts) == (changed, plain.comparison.counts)
+    assert quick.rows().to_pandas().equals(plain.rows().to_pandas())
+
+
+@pytest.mark.parametrize(("old", "new", "side"), [(1, 1, "base"), (1, 0, "base"), (0, 1, "current")])
+@pytest.mark.parametrize("sizes", [(1000, 990), (990, 1000)])
+def test_hashing_hides_no_repeated_key(hashed, old, new, side, sizes):
+    rows = "select if(range = 5 and {}, 6, range) as id, 1 as a, 2 as b, 3 as c from range({})"
+    with pytest.raises(dq.DqError, match=f"not unique in the {side} table: 1 value of it is in 2 rows"):
+        parquet_diff(rows.format(old, sizes[0]), rows.format(new, sizes[1]), key="id")
 
 
 def test_rows_that_change_between_two_readings_are_not_lost(hashed):

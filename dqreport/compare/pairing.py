@@ -7,9 +7,11 @@ from sqlglot import exp
 
 from dqreport.compare.cells import BASE, CURRENT, Cell, Part
 from dqreport.errors import DqError
-from dqreport.measures.scan import count_rows
+from dqreport.measures.duplicates import grouping
+from dqreport.measures.measure import Key
+from dqreport.measures.scan import count_rows, take_one
 from dqreport.records.wording import count
-from dqreport.sources.engines.duck import local
+from dqreport.sources.engines.duck import Held, local
 from dqreport.sources.fields import TIMES
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import (
@@ -73,6 +75,7 @@ class Pairing:
     values: Sequence[Cell]
     sizes: tuple[int, ...]
     alike: int = 0
+    condensing: bool = False  # the sides are large and local, and columns may be compared by their hashes
 
     def joined(self, columns: Sequence[Sql], keep: str | None = None, **clauses: Sql) -> exp.Select:
         """A query on the pairs of rows, and with `keep` on that side's unpaired rows too. Keys pair if both missing."""
@@ -112,6 +115,8 @@ class Pairing:
             return Counts(
                 base, current, current - int(self.sides[0].engine.rows(select([extra], self.surplus()))[0][0])
             )
+        if self.condensing and (condensed := self._condensed_counts()):
+            return condensed
         tests = {(cell.name, what): test for cell in self.values for what, test in _moves(cell).items()}
         any_change = any_of(tests[cell.name, "changed"] for cell in self.values)
         paired, changed, *found = self.count_pairs([TRUE, any_change, *tests.values()])
@@ -119,6 +124,23 @@ class Pairing:
         for (name, what), rows in zip(tests, found, strict=True):
             by_column[name] = replace(by_column[name], **{what: rows})
         return Counts(base, current, paired + self.alike, changed, by_column)
+
+    def _condensed_counts(self) -> Counts | None:
+        """Join only the columns that change in the first rows, and one hash of the rest. None if that differs too."""
+        from dqreport.compare.narrowing import FIRST_ROWS, condensed
+
+        firsts = tuple(replace(s, source=select([everything()], s.source, limit=FIRST_ROWS)) for s in self.sides)
+        seen = Pairing(firsts, self.key, self.values, self.sizes).counts().by_column
+        likely = [cell for cell in self.values if seen[cell.name].changed]
+        if not 0 < 2 * len(likely) <= len(self.values):
+            return None
+        kept = [part.key for cell in (*self.key, *likely) for part in cell.parts]
+        sides = _within(self.sides, condensed([side.source for side in self.sides], kept, "rest"))
+        rest = Cell("\0", (Part("rest", "other", (TRUE, TRUE)),), False, local().dialect)
+        found = Pairing(sides, self.key, [*likely, rest], self.sizes).counts()
+        if found.by_column[rest.name].changed:
+            return None
+        return replace(found, by_column={name: found.by_column.get(name, none) for name, none in seen.items()})
 
     def _joinable(self, side: Relation) -> Sql:
         dialect, columns = side.engine.dialect, [everything(), named(exp.convert(1), PRESENT)]
@@ -154,30 +176,30 @@ def paired(relations: Sequence[Relation], key: Sequence[Cell], values: Sequence[
         for index, each in enumerate(relations)
     )
     pairing, key_parts = Pairing(sides, key, values, sizes), [part.key for cell in key for part in cell.parts]
-    base_is_unique = False
     if hashing and sides[0].engine is local() and min(sizes) * len(parts) >= HASHING_FROM:
         from dqreport.compare.narrowing import narrowed
 
         found = narrowed([side.source for side in sides], key_parts, sizes)
-        base_is_unique = found.unique
-        if found.tables:
-            # What was set aside is the same on both sides, so the current table's repeats are among the rest.
-            sides = tuple(replace(s, source=t.table, holds=(t,)) for s, t in zip(sides, found.tables, strict=True))
-            pairing = replace(pairing, sides=sides, alike=found.alike)
-    if key and not base_is_unique:
-        _refuse_duplicates("base", sides[0], key, key_parts)
-    if key:
-        _refuse_duplicates("current", sides[1], key, key_parts)
+        pairing = replace(pairing, condensing=not found)
+        pairing = replace(pairing, sides=_within(sides, found.tables), alike=found.alike) if found else pairing
+    for label, side in zip(("base", "current"), pairing.sides, strict=True) if key else ():
+        _refuse_duplicates(label, side, key, key_parts)
     return pairing
 
 
+def _within(sides: Sequence[Relation], tables: Sequence[Held]) -> tuple[Relation, ...]:
+    return tuple(replace(s, source=t.table, storage=None, holds=(t,)) for s, t in zip(sides, tables, strict=True))
+
+
 def _refuse_duplicates(label: str, side: Relation, key: Sequence[Cell], parts: Sequence[str]) -> None:
+    whole = [part.kind for cell in key for part in cell.parts] == ["integer"]
+    if not take_one({"rows": grouping(Key(side, TRUE, tuple(map(column, parts)), 0, whole))})["rows"][()]:
+        return
     columns = [*map(column, parts), named(count_where(), "n")]
     repeated = select(columns, side.source, group=positions(len(parts)), having=sql("count(*) > 1"))
     [(keys, rows)] = side.engine.rows(select([count_where(), sql("sum($n)", n=column("n"))], repeated))
-    if keys:
-        raise DuplicateKey(
-            f"The key ({', '.join(cell.name for cell in key)}) is not unique in the {label} table: "
-            f"{count(keys, 'value')} of it {'is' if keys == 1 else 'are'} in {int(rows):,} rows. "
-            "Add a column to the key, or give no key to compare whole rows."
-        )
+    raise DuplicateKey(
+        f"The key ({', '.join(cell.name for cell in key)}) is not unique in the {label} table: "
+        f"{count(keys, 'value')} of it {'is' if keys == 1 else 'are'} in {int(rows):,} rows. "
+        "Add a column to the key, or give no key to compare whole rows."
+    )
