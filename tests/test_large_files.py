@@ -186,6 +186,13 @@ def test_several_files_and_days(large, passes):
     assert (result.tested, result.failed, len(passes)) == (1402, 2, 1)
 
 
+@pytest.mark.parametrize("rows", [10, 250_000])
+def test_a_downloaded_frame_can_be_changed(rows):
+    frame = dq.table(duckdb.sql(f"select range as n, now() as t, range / 2 as x from range({rows})")).to_pandas()
+    frame.iloc[0] = frame.iloc[1]
+    assert list(frame["n"][:3]) == [1, 1, 2]
+
+
 KEYS = {
     "small numbers": lambda n: n % 256 - 128,
     "close numbers": lambda n: n - 2**40,

@@ -8,7 +8,7 @@ from dqreport.measures.measure import Key, Measure, Values
 from dqreport.sources.engines.duck import local
 from dqreport.sources.fields import Field
 from dqreport.sources.relation import Relation
-from dqreport.sources.sql import Sql, all_of, column, count_where, named, positions, select, sql, verbatim
+from dqreport.sources.sql import TRUE, Sql, all_of, column, count_where, named, positions, select, sql, verbatim
 
 SORTED_ROWS = range(500_000, 120_000_001)  # fewer are grouped at once, and more would not be sorted within 2 GB
 _WORTHWHILE = 0.2  # with a larger share of rows in doubt, all are grouped
@@ -22,8 +22,12 @@ def duplicated_rows(relation: Relation, where: Sql, fields: Sequence[Field], by:
 
 def grouping(key: Key) -> Measure:
     parts = [named(value, f"k{index}") for index, value in enumerate(key.parts)]
-    counted, group = [*parts, named(count_where(), "n")], positions(len(parts))
-    repeats = select(counted, key.rows.source, where=key.where, group=group, having=sql("count(*) > 1"))
+    rows, where = key.rows.source, key.where
+    if key.is_whole_number and key.rows.engine.dialect.name == "postgres":
+        # It sorts these in little over half the time of the hash table that it would choose, and spill.
+        rows, where, parts = select(parts, rows, where=where, order=positions(1)), TRUE, [column("k0")]
+    counted = [*parts, named(count_where(), "n")]
+    repeats = select(counted, rows, where=where, group=positions(len(parts)), having=sql("count(*) > 1"))
     by = tuple(column(f"k{index}") for index in range(key.groups))
     return Measure(sql("sum($n)", n=column("n")), replace(key.rows, source=repeats, storage=None), by, key)
 

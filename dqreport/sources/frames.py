@@ -175,7 +175,9 @@ def to_pandas(table: "pa.Table") -> "pd.DataFrame":
             return values.to_pandas(types_mapper=lambda _: pd.api.types.pandas_dtype(name))
         return values.to_pandas()
 
-    frame = pd.DataFrame({index: series(values) for index, values in enumerate(table.columns)})
+    # A column in several pieces has just been copied. One in a single piece would be read-only.
+    copy = table.num_columns > 50 or any(values.num_chunks < 2 for values in table.columns)
+    frame = pd.DataFrame({index: series(values) for index, values in enumerate(table.columns)}, copy=copy)
     return frame.set_axis(table.column_names, axis="columns")
 
 
