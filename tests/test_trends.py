@@ -121,6 +121,31 @@ def test_a_table_whose_rows_are_all_long_ago_is_not_green():
     assert dq.table(daily([100] * 15)).check(dq.usual(over="at"), as_of=day(90))[0].status != "pass"
 
 
+def test_a_metric_that_fell_to_zero_does_not_become_usual(run, monkeypatch):
+    monkeypatch.setattr("dqreport.checks.usual.PAST_RUNS", 20)
+    paid = [pd.DataFrame({"n": [100 if n < 10 or n == 40 else 0]}) for n in range(41)]
+    statuses = [run(rows, dq.usual("sum(n)"), on=n).status for n, rows in enumerate(paid)]
+    assert (statuses[9:11], set(statuses[11:40])) == (["pass", "fail"], {"fail", "warn"})
+
+
+@pytest.mark.parametrize(
+    ("values", "options", "status"),
+    [
+        ([100] * 20 + [0] * 30, {}, "warn"),
+        ([100] * 20 + [0] * 30, {"by": "g"}, "warn"),
+        ([100] * 20 + [0] * 30, {"direction": "up"}, "pass"),
+        ([100] * 20 + [0] * 30, {"allow_empty": True}, "no_data"),
+        ([100] * 20 + [0] * 30 + [100] * 30, {}, "pass"),
+        ([0] * 50, {}, "pass"),
+        ([100 if n % 7 < 5 else 0 for n in range(49)], {}, "pass"),
+    ],
+)
+def test_a_lasting_zero_is_not_green_if_the_fall_to_it_was_unusual(values, options, status):
+    frame = pd.DataFrame({"at": [day(n) for n in range(len(values))], "n": values, "g": "all"})
+    [result] = dq.table(frame).check(dq.usual("sum(n)", over="at", **options), as_of=day(len(values)))
+    assert result.status == status
+
+
 def test_each_period_is_judged_from_those_before_it_only():
     draw = random.Random(0)
     rows = dq.table(daily([draw.randint(80, 120) for _ in range(50)]))
@@ -135,6 +160,15 @@ def test_a_group_that_vanishes_counts_as_zero(run):
     statuses = [run(frame if n < 8 else frame.query("g == 'north'"), dq.usual(by="g"), on=n).status for n in range(9)]
     assert statuses == ["no_data"] * 7 + ["pass", "fail"]
     assert not any(b"south" in path.read_bytes() for path in Path("history").rglob("*.json"))
+
+
+def test_a_group_that_vanished_long_ago_warns_unless_it_may_be_empty():
+    rows = dq.table(pd.concat([daily([50] * 60, g="north"), daily([50] * 20, g="south")]))
+    checks = [dq.usual(over="at", by="g", allow_empty=allowed) for allowed in (False, True)]
+    assert [(each.status, each.summary) for each in rows.check(checks, as_of=day(60))] == [
+        ("warn", "1 of 2 groups warns. In one: Still zero, after an unusual fall to zero"),
+        ("pass", "1 of 2 groups pass"),
+    ]
 
 
 def test_every_period_since_the_last_run_is_judged(run):

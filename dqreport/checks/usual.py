@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise, takewhile
 from statistics import median
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -73,7 +73,10 @@ def usual(
 class _Judge:
     def __init__(self, scope: Scope, unit: str, sensitivity: float, direction: str) -> None:
         self.scope, self.unit, self.sensitivity, self.direction = scope, unit, sensitivity, direction
-        self.past = scope.context.past.records(scope.id, scope.check.definition)
+        past = scope.context.past.records(scope.id, scope.check.definition)
+        latest = list(islice(past, 1))
+        self.past, self.remembered = chain(latest, past), latest[0][1].memory if latest else {}
+        self.at_zero = set(self.remembered.get("at_zero", ()))
 
     def periods(self, series: Series, values: dict[str, Values]) -> Verdict:
         found, periods = series.by_group(values), series.periods
@@ -83,7 +86,7 @@ class _Judge:
             return Verdict(*nothing_to_test(self.scope, f"no complete {periods.every} has rows"), lines=())
         first = min(min(own) for own in found.values())
         table = _table(list(found.values()), first, len(periods))
-        until = next((record.memory.get("until") for _, record in self.past), None)
+        until = self.remembered.get("until")
         ends = periods.bounds[first + 1 :]
         new = sum(end > datetime.fromisoformat(until) for end in ends) if until else 1
         labels = {group: self.scope.label(group) for group in found}
@@ -92,7 +95,7 @@ class _Judge:
         verdict = self._verdict(
             labels, table, starts, _CYCLES[periods.every], max(new, 1), lambda i: f" {periods.label(first + i)}", memory
         )
-        # Any lasting level is learnt in time, but a table that has gone silent must not turn green.
+        # A table that has gone silent is not green, even if its last rows were too few to miss.
         last = max(max(own) for own in found.values())
         if verdict.status == "pass" and len(periods) - 1 - last > _SILENCE[periods.every]:
             status, summary = nothing_to_test(self.scope, f"the last rows were {periods.label(last)}")
@@ -147,9 +150,14 @@ class _Judge:
         judged: dict[Group, tuple[Status, str]] = {}
         for group, line in zip(labels, lines, strict=True):
             odd = [index for index in range(max(0, len(times) - newest), len(times)) if line.unusual[index]]
+            if fell := self._fell_to_zero(group, line, newest):
+                memory.setdefault("at_zero", []).append(self.scope.token(group))
             if odd:
                 more = f"; and {count(len(odd) - 1, 'earlier period')} since the last run" * (len(odd) > 1)
                 judged[group] = "fail", self._sentence(line, odd[-1], when) + more
+            elif fell:
+                lasting: Status = "no_data" if self.scope.check.options.allow_empty else "warn"
+                judged[group] = lasting, "Still zero, after an unusual fall to zero"
             elif math.isnan(line.expected[-1]):
                 judged[group] = (
                     "no_data",
@@ -162,10 +170,18 @@ class _Judge:
             value, low, high = (_figure(each[-1]) for each in (lines[0].values, lines[0].low, lines[0].high))
             return Verdict(status, judged[()][1], value=value, low=low, high=high, memory=memory, lines=lines)
         example = next(summary for each, summary in judged.values() if each == status)
-        summary = tally(judged) + f". In one: {example}" * (status == "fail")
+        summary = tally(judged) + f". In one: {example}" * (status in ("warn", "fail"))
         parts = parts_of(self.scope, judged, labels.__getitem__)
         failing = sum(each == "fail" for each, _ in judged.values())
         return Verdict(status, summary, value=failing, high=0, memory=memory, parts=parts, lines=lines)
+
+    def _fell_to_zero(self, group: Group, line: Line, newest: int) -> bool:
+        """Any other level is learnt in time, but this one is what a dead feed looks like."""
+        zeros = sum(1 for _ in takewhile(lambda value: value == 0, reversed(line.values)))
+        if zeros and any(line.unusual[-zeros:]):
+            return True
+        # The fall may by now be before what is read, or among the first values, which are not judged.
+        return zeros >= min(newest, len(line.values)) and self.scope.token(group) in self.at_zero
 
     def _sentence(self, line: Line, index: int, when: Callable[[int], str]) -> str:
         value, low, high = (_figure(each[index]) for each in (line.values, line.low, line.high))

@@ -6,8 +6,9 @@ import sys
 import tempfile
 import threading
 import weakref
+from abc import abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from datetime import timedelta
 from functools import cache
 from pathlib import Path
@@ -58,8 +59,8 @@ class CollatedDuckDialect(DuckDialect):
 class Duck(Engine):
     label = "DuckDB"
 
-    def _connected(self) -> Any:
-        raise NotImplementedError
+    @abstractmethod
+    def _connected(self) -> AbstractContextManager[duckdb.DuckDBPyConnection]: ...
 
     @contextmanager
     def running(self, query: str) -> Iterator[duckdb.DuckDBPyConnection]:
