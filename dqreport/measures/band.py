@@ -21,7 +21,7 @@ _CYCLES = 4  # past cycles that give a period's place in the cycle
 _ERRORS = 56  # past errors that give the band's width
 _WIDTH = 4.5  # in robust standard deviations of those errors
 _TRIVIAL = 0.08  # a change of this share is never unusual
-_AT_ONCE = 1000  # series, whose arrays then fit in the cache
+_FEWEST, _MOST = 500, 2500  # series for one thread at a time: fewer would mostly wait for Python's lock
 _SLACK = 1e-9
 
 
@@ -42,8 +42,9 @@ def bands(values: Array, cycles: Sequence[int], sensitivity: float = 1, directio
         with np.errstate(all="ignore"):
             return _forecast(some, cycles, sensitivity)
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        pieces = list(pool.map(forecast, np.array_split(values, math.ceil(len(values) / _AT_ONCE))))
+    threads = min(os.cpu_count() or 1, math.ceil(len(values) / _FEWEST))
+    with ThreadPoolExecutor(threads) as pool:
+        pieces = list(pool.map(forecast, np.array_split(values, max(threads, math.ceil(len(values) / _MOST)))))
     expected, reach = (np.concatenate(each) for each in zip(*pieces, strict=True))
     never_negative = np.roll(np.logical_and.accumulate(~(values < 0), axis=1), 1, axis=1)
     floor, nowhere = np.where(never_negative, 0, -np.inf), np.full_like(expected, np.nan)
@@ -66,7 +67,7 @@ def _forecast(values: Array, cycles: Sequence[int], sensitivity: float) -> tuple
         past, window, recent = ordinary[:, :now], slice(max(0, now - _ERRORS), now), slice(max(0, now - _RECENT), now)
         guesses = np.stack(
             [
-                _quantile(past[:, -_RECENT:], 0.5),
+                _median(past[:, -_RECENT:]),
                 _along_trend(past),
                 *(_in_cycle(past, values, cycle) for cycle in cycles),
             ]
@@ -78,7 +79,7 @@ def _forecast(values: Array, cycles: Sequence[int], sensitivity: float) -> tuple
         if cycles and now >= 5 * cycles[0]:
             # Some places in a cycle, such as Saturdays, are harder to foresee than others.
             alike = np.fmin.reduce(errors[..., now - cycles[0] :: -cycles[0]][..., :5], axis=0)
-            spread = np.fmax(spread, _quantile(alike, 0.5))
+            spread = np.fmax(spread, _median(alike))
         size = np.abs(guess)
         # Counts vary by chance, and the more so the smaller they are. Half of what was expected is never chance.
         by_chance = whole[:, now - 1] * np.minimum(np.sqrt(size), size / 2)
@@ -112,19 +113,21 @@ def _best(guesses: Array, errors: Array, ordinary_errors: Array) -> tuple[Array,
     usable = ~np.isnan(guesses) & (counts >= 3)
     # Methods are compared on the periods that all of them guessed, incidents too: those may be a cycle.
     shared = (~np.isnan(errors) | ~usable[..., None]).all(axis=0)
-    choice = np.argmin(np.where(usable, np.where(shared, errors, 0).sum(axis=-1), np.inf), axis=0)[None]
-    chosen = np.take_along_axis(ordinary_errors, choice[..., None], 0)[0]
-    spread = np.maximum(_quantile(chosen, 0.5) / 0.674, _quantile(chosen, 0.8) / 1.282)
-    few = 1 + 3 / np.maximum(np.take_along_axis(counts, choice, 0)[0], 1)
-    return np.take_along_axis(guesses, choice, 0)[0], np.nan_to_num(spread) * few
+    method = np.argmin(np.where(usable, np.where(shared, errors, 0).sum(axis=-1), np.inf), axis=0)
+    choice = method, np.arange(len(method))
+    chosen = ordinary_errors[choice]
+    middle, upper = _quantiles(chosen, 0.5, 0.8)
+    spread = np.maximum(middle / 0.674, upper / 1.282)
+    few = 1 + 3 / np.maximum(counts[choice], 1)
+    return guesses[choice], np.nan_to_num(spread) * few
 
 
 def _along_trend(past: Array) -> Array:
     recent = past[:, -_RECENT:]
     half = recent.shape[1] // 2
     steps = (recent[:, -half:] - recent[:, -2 * half : -half]) / half if half > 1 else np.zeros((len(past), 1))
-    slope = np.nan_to_num(_quantile(steps, 0.5))
-    return _quantile(recent + slope[:, None] * np.arange(recent.shape[1], 0, -1), 0.5)
+    slope = np.nan_to_num(_median(steps))
+    return _median(recent + slope[:, None] * np.arange(recent.shape[1], 0, -1))
 
 
 def _in_cycle(past: Array, values: Array, cycle: int) -> Array:
@@ -138,17 +141,26 @@ def _in_cycle(past: Array, values: Array, cycle: int) -> Array:
         then >= 0, past[:, np.maximum(now - np.arange(1, 8), 0)][:, None] / past[:, np.maximum(then, 0)], np.nan
     )
     ratios[~np.isfinite(ratios) | (ratios <= 0)] = np.nan
-    growth = np.where((~np.isnan(ratios)).sum(axis=-1) >= 3, _quantile(ratios, 0.5), 1)
+    growth = np.where((~np.isnan(ratios)).sum(axis=-1) >= 3, _median(ratios), 1)
     # What was odd at this place in most cycles is no incident.
     earlier, raw = past[:, now - lags], values[:, now - lags]
     habit = np.isnan(earlier).sum(axis=1, keepdims=True) * 2 > len(lags)
-    return _quantile(np.where(habit, raw, earlier) * growth, 0.5)
+    return _median(np.where(habit, raw, earlier) * growth)
 
 
-def _quantile(values: Array, share: float) -> Array:
+def _median(values: Array) -> Array:
+    return _quantiles(values, 0.5)[0]
+
+
+def _quantiles(values: Array, *shares: float) -> list[Array]:
     """Along the last axis, leaving out NaN. NumPy's own takes a Python loop for that."""
-    ordered = np.sort(values, axis=-1)
-    place = np.maximum((~np.isnan(ordered)).sum(axis=-1, keepdims=True) - 1, 0) * share
-    below, above = (np.take_along_axis(ordered, side(place).astype(int), -1) for side in (np.floor, np.ceil))
-    result: Array = (below + (above - below) * (place % 1))[..., 0]
-    return result
+    ordered = np.sort(values.reshape(-1, values.shape[-1]), axis=-1)
+    starts, last = np.arange(0, ordered.size, ordered.shape[1]), np.full(len(ordered), ordered.shape[1] - 1)
+    gappy = np.isnan(ordered[:, -1])
+    last[gappy] = np.maximum(last[gappy] - np.isnan(ordered[gappy]).sum(axis=-1), 0)
+    found = []
+    for share in shares:
+        place = last * share
+        below, above = (ordered.take(starts + side(place).astype(int)) for side in (np.floor, np.ceil))
+        found.append((below + (above - below) * (place - np.floor(place))).reshape(values.shape[:-1]))
+    return found

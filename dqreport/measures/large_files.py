@@ -28,7 +28,10 @@ def in_one_pass(requests: Sequence[Wanted], answers: Answers) -> Sequence[Wanted
         return requests
     render = local().dialect.render
     keys = [m.key for m in measures if m.key and m.key.rows.source is rows.source]
-    others = [m for m in measures if m.rows.source is rows.source and (m.by or not counted_condition(m.value))]
+    shared = [m for m in measures if m.rows.source is rows.source]
+    if len(keys) + len({tuple(map(render, m.by)) for m in shared}) < 2:
+        return requests
+    others = [m for m in shared if m.by or not counted_condition(m.value)]
     needed = _columns_read(others, rows)
     others, needed = ([], []) if needed is None or len(needed) > _MOST_COPIED else (others, needed)
     counts, conditions = _counts(requests, rows)

@@ -14,6 +14,7 @@ from dqreport.sources.fields import TIMES, Field, unique_keys
 from dqreport.sources.relation import Relation
 from dqreport.sources.spelling import Spelling
 from dqreport.sources.sql import TRUE, Sql, count_where, everything, named, select, sql
+from dqreport.sources.statements import aggregates_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -139,8 +140,8 @@ def download(relation: Relation, fields: Sequence[Field] | None = None, **option
     most = MOST_CELLS // max(width, 5)
     if options.get("distinct"):
         options["limit"] = most + 1
-    elif options.get("limit") is None or options["limit"] > most:
-        # Counting is far quicker than finding out by downloading.
+    elif (options.get("limit") is None or options["limit"] > most) and not _is_aggregated(relation.source):
+        # Counting is far quicker than finding out by downloading, unless the work is in the query itself.
         first = select([named(exp.convert(1), "one")], relation.source, limit=most + 1)
         _refuse_more(relation.engine.rows(select([count_where()], first))[0][0], most, width)
     pieces, rows = [], 0
@@ -153,6 +154,10 @@ def download(relation: Relation, fields: Sequence[Field] | None = None, **option
         if len(types) > 1 and pa.string() in types:
             pieces = [each.set_column(index, str(index), each.column(index).cast(pa.string())) for each in pieces]
     return pa.concat_tables(pieces, promote_options="permissive").rename_columns(piece.column_names)
+
+
+def _is_aggregated(source: Sql) -> bool:
+    return isinstance(source, exp.Select) and any(map(aggregates_in, source.selects))
 
 
 def _refuse_more(rows: int, most: int, width: int) -> None:
