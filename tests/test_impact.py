@@ -170,6 +170,13 @@ def test_masks_hold_in_models_and_queries(shop):
     assert "example.com" not in "".join(shown).lower() and '"medium"' not in "".join(shown)
 
 
+def test_a_misspelt_mask_shows_nothing_of_its_table(shop):
+    impact = impact_of(shop, mask=["emial", "in_another_table"])
+    assert "Did you mean 'email'?" in impact.errors["customers"]
+    assert "example.com" not in impact.to_json(values=True, rows=30).lower()
+    assert not impact_of(shop, mask=["in_another_table"]).errors
+
+
 def test_a_key_that_is_not_unique_falls_back_to_whole_rows(shop, tmp_path):
     copy = edited(shop, tmp_path / "shop")
     for path in copy.glob("target*/manifest.json"):

@@ -1,8 +1,10 @@
 """Two builds of a dbt project, and the connections that hold their tables."""
 
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,7 @@ from dqreport.records.stored import now
 from dqreport.sources.engines.connect import connect
 from dqreport.sources.engines.duck import DuckFile
 from dqreport.sources.engines.engine import Engine
+from dqreport.sources.fields import folded
 from dqreport.sources.opening import Source
 from dqreport.sources.relation import Relation
 
@@ -108,4 +111,16 @@ class Builds:
         return table.sql(engine.dialect.name)
 
     def _open(self, side: int, what: str) -> Relation:
-        return replace(self._sources[side], what=what).open(now())
+        table = replace(self._sources[side], what=what).open(now())
+        names = {folded(field.name): field.name for field in table.fields}
+        # A mask may be for a table that is not read here, so only a likely slip is refused.
+        for mask in (each for each in self._unknown_masks if folded(each) not in names):
+            for near in get_close_matches(folded(mask), names, 1, 0.8):
+                raise UsageError(f"`mask` names '{mask}', which is not in the project. Did you mean '{names[near]}'?")
+        return table
+
+    @cached_property
+    def _unknown_masks(self) -> list[str]:
+        nodes = (node for manifest in self.manifests for node in manifest.nodes.values() if self._settings.mask)
+        said = " ".join(f"{node.raw.get('raw_code')} {list(node.raw.get('columns') or ())}" for node in nodes)
+        return [mask for mask in self._settings.mask if not re.search(rf"\b{re.escape(mask.strip())}\b", said, re.I)]
