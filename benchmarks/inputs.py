@@ -47,14 +47,14 @@ ORDERS = """
 """
 
 
-def made(name, query, seed=0):
+def made(name, query, seed=0, how=""):
     path = FOLDER / name
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with duckdb.connect() as database:
             database.execute("set enable_progress_bar = false")
             database.execute(f"create macro pick(n, k, m) as (hash(n, k + {100 * seed}) % m)::bigint")
-            database.execute(f"copy ({query}) to '{path.with_stem('partial')}'")
+            database.execute(f"copy ({query}) to '{path.with_stem('partial')}' {how}")
         path.with_stem("partial").rename(path)
     return path
 

@@ -33,6 +33,15 @@ def long_text():
     return inputs.made("long.csv", "select repeat(md5(n::text), 300) as body, n from range(20000) as numbers(n)")
 
 
+def late_stray():
+    amount = "if(row_number() over () = 999000, 'n/a', amount::text) as amount"
+    return inputs.made("late_stray.csv", f"select * replace ({amount}) from '{orders()}'")
+
+
+def all_quoted():
+    return inputs.made("all_quoted.csv", f"from '{orders()}'", how="(force_quote *)")
+
+
 def workbook():
     path = inputs.FOLDER / "large.xlsx"
     if not path.exists():
@@ -49,9 +58,19 @@ def small_files(suffix):
     return first.with_stem("*")
 
 
-def all_changed():
-    base, _ = inputs.pair(1_000_000)
-    return base, inputs.made("all_changed.parquet", f"select * replace (amount + 1 as amount) from '{base}'")
+def all_changed(rows=1_000_000):
+    base, _ = inputs.pair(rows)
+    return base, inputs.made(f"all_changed_{rows}.parquet", f"select * replace (amount + 1 as amount) from '{base}'")
+
+
+def few_changed():
+    """Each side has rows that the other lacks, and a change is in a column that the first rows do not show."""
+    base, current = inputs.pair(10_000_000)
+    edits = "order_id + (pick(order_id, 23, 9000) = 0)::int * 2 ** 33 as id, if(order_id % 99991 = 0, 'x', sku) as sku"
+    edited = (
+        f"select id::bigint as order_id, * exclude id from (select {edits}, * exclude (order_id, sku) from '{current}')"
+    )
+    return base, inputs.made("few_changed.parquet", edited)
 
 
 def manifest(side):
@@ -114,6 +133,13 @@ SHAPES = {
         orders,
     ),
     "profile with its dashboard, CSV": lambda: api("show(dq.table(f).profile('ordered_at'))", f=orders("csv")),
+    "22 checks, a grouping and two trends on CSV with a `time_column`": lambda: api(
+        "show(dq.table(f, time_column='ordered_at').check(checks(dq), dq.ge('amount', 0, by='country'), "
+        "dq.fresh('ordered_at', '1h'), dq.usual(over='ordered_at'), as_of='2026-12-01'))",
+        f=orders("csv"),
+    ),
+    "22 checks on CSV with a word among its last numbers": checking("checks(dq)", late_stray),
+    "22 checks on CSV with every field quoted": checking("checks(dq)", all_quoted),
     "a workbook of 100,000 rows": checking("checks(dq)", workbook),
     "2,000 CSV files": checking("checks(dq)", lambda: small_files("csv")),
     "2,000 Parquet files": checking("checks(dq)", lambda: small_files("parquet")),
@@ -122,6 +148,10 @@ SHAPES = {
         "check", orders("csv"), "--schema", "order_id:integer,amount:number", "--extra"
     ),
     "`dqreport diff`, every row changed": lambda: cli("diff", *all_changed(), "--key", "order_id"),
+    "the same on 10 M rows": lambda: cli("diff", *all_changed(10_000_000), "--key", "order_id"),
+    "`dqreport diff` of 10 M rows, with rows added and removed": lambda: cli(
+        "diff", *few_changed(), "--key", "order_id"
+    ),
     "lineage of 3,000 models": lambda: api(
         "show(dq.impact(a, b).lineage())", a=manifest("base"), b=manifest("current")
     ),

@@ -44,7 +44,7 @@ def narrowed(sides: Sequence[Sql], key: Sequence[str], sizes: Sequence[int]) -> 
     suspects = table_of(odd)
     wanted = f"CAST({hashing.of_key} & {buckets - 1} AS UINTEGER) IN (FROM {suspects.name})" if len(odd) else "false"
     known = engine.create("TABLE", f"FROM ({larger}) WHERE {wanted}")
-    other = _rebuilt(known, smaller, hashing, surplus, uneven=sizes[0] != sizes[1])
+    other = _rebuilt(known, smaller, wanted, hashing, surplus, uneven=sizes[0] != sizes[1])
     found = known, other or engine.create("TABLE", f"FROM ({smaller}) WHERE {wanted}")
     tables = [found[index] for index in order]
     kept = [engine.execute(f"SELECT count(*) FROM {table.name}")[0][0] for table in tables]
@@ -101,7 +101,7 @@ def _tallied(first: str, second: str, hashing: _Hashing, size: int) -> tuple[Any
     return np.flatnonzero(sums != 0).astype(np.uint32), buckets, surplus
 
 
-def _rebuilt(known: Held, side: str, hashing: _Hashing, surplus: int, *, uneven: bool) -> Held | None:
+def _rebuilt(known: Held, side: str, wanted: str, hashing: _Hashing, surplus: int, *, uneven: bool) -> Held | None:
     """A side's rows in doubt, from a reading of only the columns that change in its first rows.
 
     The other columns are taken from the `known` rows of the same key, and the hashes prove whether that was right.
@@ -112,8 +112,9 @@ def _rebuilt(known: Held, side: str, hashing: _Hashing, surplus: int, *, uneven:
     others = [name for name in hashing.inputs if name not in key]
     paired = f"JOIN {known.name} AS b ON {' AND '.join(f'a.{part} IS NOT DISTINCT FROM b.{part}' for part in key)}"
     tests = ", ".join(f"bool_or(a.{name} IS DISTINCT FROM b.{name})" for name in others)
-    first = f"FROM ({side}) LIMIT {FIRST_ROWS}"
-    [differing] = engine.execute(f"SELECT {tests} FROM ({first}) AS a {paired}") if others else [()]
+    # A row with no partner cannot be rebuilt, and here it differs in every column.
+    first = f"FROM (FROM ({side}) LIMIT {FIRST_ROWS}) WHERE {wanted}"
+    [differing] = engine.execute(f"SELECT {tests} FROM ({first}) AS a LEFT {paired}") if others else [()]
     read = [*key, *(name for name, differs in zip(others, differing, strict=True) if differs)]
     if 2 * len(read) > len(hashing.inputs) or not (uneven or any(differing)):
         return None
