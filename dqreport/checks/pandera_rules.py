@@ -14,7 +14,7 @@ from dqreport.checks.check import Check, Plan, Scope, Verdict, decided
 from dqreport.checks.counting import Test, row_check
 from dqreport.checks.options import Options
 from dqreport.checks.pandera_itself import by_pandera_itself
-from dqreport.checks.rows import duplicates
+from dqreport.checks.rows import duplicates, unique_sentence
 from dqreport.checks.schema import no_other_columns, shape_options, type_rule
 from dqreport.checks.table import has_column
 from dqreport.errors import DqError, UsageError
@@ -104,12 +104,11 @@ def _type(name: str, dtype: Any, coerce: bool, relation: Relation, options: Opti
 
 def _unique(key: tuple[str, ...], options: Options) -> Check:
     """To pandera a missing key is a value like any other."""
-    sentence = f"{' and '.join(key)} {'is unique' if len(key) == 1 else 'are unique together'}"
 
     def test(scope: Scope) -> Test:
         return duplicates(scope, [scope.relation.field(name) for name in key], skip_missing=False)
 
-    return row_check("unique", sentence, test, options, columns=key, settings=("with missing",))
+    return row_check("unique", unique_sentence(key), test, options, columns=key, settings=("with missing",))
 
 
 def _joint_keys(schema: pa.DataFrameSchema) -> list[tuple[str, ...]]:

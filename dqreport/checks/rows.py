@@ -27,8 +27,12 @@ def unique(*columns: str, **options: Unpack[RowOptions]) -> Check:
     def test(scope: Scope) -> Test:
         return duplicates(scope, _fields(scope, listed), skip_missing=True)
 
-    sentence = f"{' and '.join(listed)} {'is unique' if len(listed) == 1 else 'are unique together'}"
-    return row_check("unique", sentence if listed else "no row is repeated", test, options, columns=listed)
+    return row_check("unique", unique_sentence(listed), test, options, columns=listed)
+
+
+def unique_sentence(key: tuple[str, ...]) -> str:
+    verb = "is unique" if len(key) == 1 else "are unique together"
+    return f"{' and '.join(key)} {verb}" if key else "no row is repeated"
 
 
 def duplicates(scope: Scope, key: list[Field], *, skip_missing: bool) -> Test:

@@ -12,7 +12,7 @@ from dqreport.checks.operands import Column, aligned, plain_value, plain_values,
 from dqreport.checks.options import RowOptions, names, require_text
 from dqreport.errors import UsageError
 from dqreport.records.wording import count
-from dqreport.sources.engines.dialect import full_match, one_of
+from dqreport.sources.engines.dialect import full_match
 from dqreport.sources.relation import Operand, kind_of_value
 from dqreport.sources.sql import Sql, all_of, any_of, is_null, negated, sql
 
@@ -169,7 +169,7 @@ def _membership(kind: str, column: str, values: Iterable[Any], inside: bool, opt
 
     def test(scope: Scope) -> Test:
         operands, [value, *allowed] = aligned(scope.relation, column, listed, ordering=False)
-        found = one_of(value, allowed) if allowed else sql("$x <> $x", x=value)
+        found = sql("$x IN ($allowed)" if allowed else "$x <> $x", x=value, allowed=list(allowed))
         return holds(found if inside else negated(found), operands)
 
     start = f"{column} is {'one' if inside else 'none'} of "

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from dqreport.errors import UsageError
 from dqreport.sources.frames import batches
 from dqreport.sources.relation import Relation
 
@@ -18,8 +17,6 @@ def write_rows(relation: Relation, path: Path) -> int:
     import pyarrow.csv
     import pyarrow.parquet as pq
 
-    if path.suffix.lower() not in (".csv", ".parquet"):
-        raise UsageError(f"Rows are written as .csv or .parquet, and not as '{path.suffix}'.")
     if path.suffix.lower() == ".parquet":
         from dqreport.sources.frames import download
 

@@ -9,7 +9,7 @@ from dqreport.errors import DqError
 from dqreport.sources.fields import Field, Kind, family
 from dqreport.sources.patterns import portable
 from dqreport.sources.spelling import FALSEHOODS, ISO_CLOCK, ISO_DAY, NUMBER, OFFSET, TRUTHS, Spelling
-from dqreport.sources.sql import Sql, any_of, only_where, sql
+from dqreport.sources.sql import Sql, only_where, sql
 
 ISO_TIME = f" *{ISO_DAY}({ISO_CLOCK}{OFFSET}?)? *"
 
@@ -125,10 +125,6 @@ class Dialect:
 
 def full_match(text: Sql, pattern: str) -> Sql:
     return exp.RegexpFullMatch(this=text, expression=exp.Literal.string(pattern))
-
-
-def one_of(value: Sql, options: list[Sql]) -> Sql:
-    return sql("$value IN ($options)", value=value, options=options) if options else any_of([])
 
 
 def _filtered(aggregate: Sql, condition: Sql) -> Sql:
