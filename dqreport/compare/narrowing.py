@@ -1,7 +1,7 @@
 """Sets aside the rows of two large local tables that hash alike, so that only the rest are compared cell by cell."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +29,7 @@ class Narrowed:
 
     tables: Sequence[Held]
     alike: int  # rows set aside on each side
+    steady: Collection[str] = ()  # columns that are known to be the same in every pair of rows
 
 
 def narrowed(sides: Sequence[Sql], key: Sequence[str], sizes: Sequence[int]) -> Narrowed | None:
@@ -44,12 +45,12 @@ def narrowed(sides: Sequence[Sql], key: Sequence[str], sizes: Sequence[int]) -> 
     suspects = table_of(odd)
     wanted = f"CAST({hashing.of_key} & {buckets - 1} AS UINTEGER) IN (FROM {suspects.name})" if len(odd) else "false"
     known = engine.create("TABLE", f"FROM ({larger}) WHERE {wanted}")
-    other = _rebuilt(known, smaller, wanted, hashing, surplus, uneven=sizes[0] != sizes[1])
+    other, steady = _rebuilt(known, smaller, wanted, hashing, surplus, uneven=sizes[0] != sizes[1]) or (None, ())
     found = known, other or engine.create("TABLE", f"FROM ({smaller}) WHERE {wanted}")
     tables = [found[index] for index in order]
     kept = [engine.execute(f"SELECT count(*) FROM {table.name}")[0][0] for table in tables]
     # Unless a source gave other rows when it was read again.
-    return Narrowed(tables, sizes[0] - kept[0]) if sizes[0] - kept[0] == sizes[1] - kept[1] else None
+    return Narrowed(tables, sizes[0] - kept[0], steady) if sizes[0] - kept[0] == sizes[1] - kept[1] else None
 
 
 def condensed(sides: Sequence[Sql], kept: Sequence[str], rest: str) -> list[Held]:
@@ -101,10 +102,12 @@ def _tallied(first: str, second: str, hashing: _Hashing, size: int) -> tuple[Any
     return np.flatnonzero(sums != 0).astype(np.uint32), buckets, surplus
 
 
-def _rebuilt(known: Held, side: str, wanted: str, hashing: _Hashing, surplus: int, *, uneven: bool) -> Held | None:
+def _rebuilt(
+    known: Held, side: str, wanted: str, hashing: _Hashing, surplus: int, *, uneven: bool
+) -> tuple[Held, set[str]] | None:
     """A side's rows in doubt, from a reading of only the columns that change in its first rows.
 
-    The other columns are taken from the `known` rows of the same key, and the hashes prove whether that was right.
+    The other columns are taken from the `known` rows of the same key, and given too if the hashes prove them right.
     """
     engine, key = local(), hashing.key
     if not key or engine.execute(f"SELECT 1 FROM {known.name} GROUP BY {', '.join(key)} HAVING count(*) > 1 LIMIT 1"):
@@ -121,7 +124,7 @@ def _rebuilt(known: Held, side: str, wanted: str, hashing: _Hashing, surplus: in
     columns = ", ".join(f"{'a' if name in read else 'b'}.{name}" for name in hashing.inputs)
     rows = engine.create("TABLE", f"SELECT {columns} FROM ({side}) AS a {paired}")
     sums = (engine.execute(f"SELECT coalesce(sum({hashing.of_row}), 0) FROM {t.name}")[0][0] for t in (known, rows))
-    return rows if (next(sums) - next(sums)) % 2**64 == surplus else None
+    return (rows, set(others) - set(read)) if (next(sums) - next(sums)) % 2**64 == surplus else None
 
 
 def _inputs(sides: Sequence[Sql]) -> dict[str, str]:

@@ -1,6 +1,6 @@
 """Pairs the rows of two tables on one engine, by key or as multisets, and counts what changed."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
@@ -75,6 +75,7 @@ class Pairing:
     values: Sequence[Cell]
     sizes: tuple[int, ...]
     alike: int = 0
+    steady: Collection[str] = ()  # keys of the parts that are known to be the same in every pair
     condensing: bool = False  # the sides are large and local, and columns may be compared by their hashes
 
     def joined(self, columns: Sequence[Sql], keep: str | None = None, **clauses: Sql) -> exp.Select:
@@ -117,10 +118,11 @@ class Pairing:
             )
         if self.condensing and (condensed := self._condensed_counts()):
             return condensed
-        tests = {(cell.name, what): test for cell in self.values for what, test in _moves(cell).items()}
-        any_change = any_of(tests[cell.name, "changed"] for cell in self.values)
+        cells = [cell for cell in self.values if any(part.key not in self.steady for part in cell.parts)]
+        tests = {(cell.name, what): test for cell in cells for what, test in _moves(cell).items()}
+        any_change = any_of(tests[cell.name, "changed"] for cell in cells)
         paired, changed, *found = self.count_pairs([TRUE, any_change, *tests.values()])
-        by_column = {cell.name: Moves() for cell in self.values}
+        by_column = {cell.name: Moves(rose=0, fell=0) if cell.ordered else Moves() for cell in self.values}
         for (name, what), rows in zip(tests, found, strict=True):
             by_column[name] = replace(by_column[name], **{what: rows})
         return Counts(base, current, paired + self.alike, changed, by_column)
@@ -179,9 +181,10 @@ def paired(relations: Sequence[Relation], key: Sequence[Cell], values: Sequence[
     if hashing and sides[0].engine is local() and min(sizes) * len(parts) >= HASHING_FROM:
         from dqreport.compare.narrowing import narrowed
 
-        found = narrowed([side.source for side in sides], key_parts, sizes)
-        pairing = replace(pairing, condensing=not found)
-        pairing = replace(pairing, sides=_within(sides, found.tables), alike=found.alike) if found else pairing
+        if found := narrowed([side.source for side in sides], key_parts, sizes):
+            pairing = replace(pairing, sides=_within(sides, found.tables), alike=found.alike, steady=found.steady)
+        else:
+            pairing = replace(pairing, condensing=True)
     for label, side in zip(("base", "current"), pairing.sides, strict=True) if key else ():
         _refuse_duplicates(label, side, key, key_parts)
     return pairing

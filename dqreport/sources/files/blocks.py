@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -63,30 +64,32 @@ class Blocks:
             local().interruptions.append(interruption)
             raise
 
-    def _blocks(self) -> Iterator[tuple[bytes, int]]:
+    def _blocks(self) -> Iterator[tuple[bytearray, int]]:
         """Bytes, and where their last whole record ends.
 
         Each starts with the line end before its first record, from which Arrow would else drop a byte order mark.
         """
         head = self.layout.head.rstrip("\r\n").encode()
+        # Used in turn, as fresh memory is slow. By a buffer's next turn, its block has been parsed.
+        buffers = cycle(bytearray(BLOCK_BYTES) for _ in range(_WORKERS + 1))
         for path in self.paths:
             with path.open("rb") as file:
                 file.seek(len(head) + 3 * (file.read(3) == codecs.BOM_UTF8))
-                while len(content := file.read(BLOCK_BYTES)) == BLOCK_BYTES:
+                while (size := file.readinto(content := next(buffers))) == BLOCK_BYTES:
                     yield content, (end := _last_record_end(content))
                     file.seek(end - BLOCK_BYTES, os.SEEK_CUR)
-                yield content + b"\n", len(content) + 1
+                yield content[:size] + b"\n", size + 1
 
-    def _parsed(self, block: tuple[bytes, int]) -> list[pa.RecordBatch]:
+    def _parsed(self, block: tuple[bytearray, int]) -> list[pa.RecordBatch]:
         content, end = block
-        if _QUOTE in content:
+        if has_quotes := _QUOTE in content:
             _refuse_stray_quotes(np.frombuffer(content, np.uint8), end, self.layout.delimiter)
         # The parser drops tabs around a number, and a cast does not.
-        has_tabs = b"\t" in content and (self.layout.delimiter != "\t" or _QUOTE in content)
+        has_tabs = b"\t" in content and (self.layout.delimiter != "\t" or has_quotes)
         table = csv.read_csv(
             pa.py_buffer(content)[:end],
             csv.ReadOptions(column_names=list(self.columns), use_threads=False, block_size=2 * BLOCK_BYTES),
-            csv.ParseOptions(delimiter=self.layout.delimiter),
+            csv.ParseOptions(delimiter=self.layout.delimiter, quote_char=has_quotes and '"'),
             csv.ConvertOptions(
                 column_types=dict.fromkeys(self.columns, pa.string()) if has_tabs else self.columns,
                 null_values=["", *self.missing],
@@ -103,7 +106,7 @@ class Blocks:
         return list(pa.Table.from_arrays(columns, schema=self.schema).to_batches())
 
 
-def _last_record_end(content: bytes) -> int:
+def _last_record_end(content: bytearray) -> int:
     """The place of the last line feed outside quotes."""
     end = len(content)
     quotes = np.count_nonzero(np.frombuffer(content, np.uint8) == _QUOTE) if _QUOTE in content else 0

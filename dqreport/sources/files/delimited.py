@@ -2,9 +2,11 @@
 
 import csv
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from importlib import import_module
 
 from dqreport.project.datasets import TableOptions
 from dqreport.records.wording import count
@@ -55,7 +57,10 @@ class _Texts:
     @cached_property
     def guessed(self) -> Relation:
         """With no regard to `types`."""
-        relation = self._relation([_part(*group) for group in self.groups.items()], guessing=True)
+        with ThreadPoolExecutor(1) as beside:
+            if self.suits_arrow:
+                beside.submit(import_module, "pyarrow.compute")  # now, while a core is idle
+            relation = self._relation([_part(*group) for group in self.groups.items()], guessing=True)
         if not relation.guess or not self.suits_arrow:
             return relation
         return replace(relation, guess=replace(relation.guess, quicken=lambda: self._by_arrow(relation)))
