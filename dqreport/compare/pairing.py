@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from dqreport.compare.cells import BASE, CURRENT, Cell, Part
 from dqreport.errors import DqError
-from dqreport.measures.duplicates import grouping
+from dqreport.measures.duplicates import repeats
 from dqreport.measures.measure import Key
 from dqreport.measures.scan import count_rows, take_one
 from dqreport.records.wording import count
@@ -195,8 +195,8 @@ def _within(sides: Sequence[Relation], tables: Sequence[Held]) -> tuple[Relation
 
 
 def _refuse_duplicates(label: str, side: Relation, key: Sequence[Cell], parts: Sequence[str]) -> None:
-    whole = [part.kind for cell in key for part in cell.parts] == ["integer"]
-    if not take_one({"rows": grouping(Key(side, TRUE, tuple(map(column, parts)), 0, whole))})["rows"][()]:
+    kind = key[0].parts[0].kind if len(parts) == 1 else None
+    if not take_one({"rows": repeats(Key(side, TRUE, tuple(map(column, parts)), 0, kind))})["rows"][()]:
         return
     columns = [*map(column, parts), named(count_where(), "n")]
     repeated = select(columns, side.source, group=positions(len(parts)), having=sql("count(*) > 1"))

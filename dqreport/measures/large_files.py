@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from dqreport.measures.duplicates import grouping, start_sorting
+from dqreport.measures.duplicates import repeats, start_sorting
 from dqreport.measures.measure import Measure, Values, Wanted
 from dqreport.sources.engines.duck import local
 from dqreport.sources.relation import Relation
@@ -56,7 +56,7 @@ def in_one_pass(requests: Sequence[Wanted], answers: Answers) -> Sequence[Wanted
         if not (key := measure.key) or key not in keys:
             return replace(measure, rows=copied) if measure in others else measure
         where, *parts = (column(kept[render(value)]) for value in (key.where, *key.parts))
-        return grouping(replace(key, rows=copied, where=where, parts=tuple(parts)))
+        return repeats(replace(key, rows=copied, where=where, parts=tuple(parts)))
 
     left = _answered(requests, answers, counts, dict(zip(bits, found, strict=False)))
     return [{label: from_copy(measure) for label, measure in request.items()} for request in left]

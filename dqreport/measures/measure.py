@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Any
 
+from dqreport.sources.fields import Kind
 from dqreport.sources.relation import Relation
 from dqreport.sources.sql import Sql, positions, select
 
@@ -22,7 +23,7 @@ class Key:
     where: Sql
     parts: tuple[Sql, ...]
     groups: int
-    is_whole_number: bool
+    kind: Kind | None  # of its part, if it has just one and every value is of that kind
 
 
 @dataclass(frozen=True, eq=False)
