@@ -33,10 +33,10 @@ class Stopped(BaseException):
         return [str(self)]
 
 
-def nearest(name: str, known: Iterable[str]) -> str:
+def nearest(name: str, known: Iterable[str], likeness: float = 0.6) -> str:
     """A sentence, with a leading space, that names the nearest valid name. Empty if none is near."""
     folded = {candidate.casefold(): candidate for candidate in known}
-    near = get_close_matches(name.casefold(), folded, n=1)
+    near = get_close_matches(name.casefold(), folded, n=1, cutoff=likeness)
     return f" Did you mean '{folded[near[0]]}'?" if near else ""
 
 

@@ -74,7 +74,7 @@ def write_rows(draw, *odd):
     return rows
 
 
-def verdicts(*more, **options):
+def verdicts(**options):
     results = dq.table("rows.csv", **options).check(
         dq.unique("id"),
         dq.between("n", 0, 50),
@@ -84,7 +84,6 @@ def verdicts(*more, **options):
         dq.length("note", 1, 6),
         dq.fresh("at", "1h"),
         dq.usual("sum(id)", over="day"),
-        *more,
         as_of=NOON,
     )
     return [(each.status, each.tested, each.failed, each.missing, each.value, each.summary) for each in results]

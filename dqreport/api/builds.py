@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from sqlglot import exp
 from dqreport.api.session import Session
 from dqreport.compare.dbt.manifest import Manifest, Node
 from dqreport.compare.dbt.queries import Dbt, template
-from dqreport.errors import DqError, UsageError
+from dqreport.errors import DqError, UsageError, nearest
 from dqreport.project.review import ReviewSettings
 from dqreport.project.values import expand
 from dqreport.records.stored import now
@@ -115,8 +114,8 @@ class Builds:
         names = {folded(field.name): field.name for field in table.fields}
         # A mask may be for a table that is not read here, so only a likely slip is refused.
         for mask in (each for each in self._unknown_masks if folded(each) not in names):
-            for near in get_close_matches(folded(mask), names, 1, 0.8):
-                raise UsageError(f"`mask` names '{mask}', which is not in the project. Did you mean '{names[near]}'?")
+            if near := nearest(mask.strip(), names.values(), likeness=0.8):
+                raise UsageError(f"`mask` names '{mask}', which is not in the project.{near}")
         return table
 
     @cached_property

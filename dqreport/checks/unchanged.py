@@ -1,7 +1,6 @@
 """Figures of closed periods are not restated."""
 
 import math
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Unpack
 
@@ -34,8 +33,8 @@ def unchanged(
 
     sentence = f"{' '.join(metric.split())} of each closed {every} is unchanged"
     read = read_options("unchanged", options, GroupOptions)
-    check = Check("unchanged", sentence, plan, read, names(over), (metric, every), (wait,), columns_in(metric))
-    return replace(check, repeatable=True)
+    subject, mentions = (metric, every), columns_in(metric)
+    return Check("unchanged", sentence, plan, read, names(over), subject, (wait,), mentions, repeatable=True)
 
 
 def _judge(scope: Scope, series: Series, values: dict[str, Values]) -> Verdict:

@@ -14,7 +14,7 @@ from dqreport.sources.sql import Sql, verbatim
 
 _ROWS_AT_ONCE = 50_000_000  # of each side: more are hashed in several passes, to bound the memory
 _MOST_BUCKETS = 2**26
-_WORTHWHILE = 0.4  # with a larger share of buckets left, the tables are compared whole
+_WORTHWHILE = 0.4  # with a larger share of buckets left, no row is set aside
 FIRST_ROWS = 100_000  # that suggest which columns change
 _SMALL_INTEGERS = {"TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER"}
 # DuckDB's hash of each of these is one to one. It folds wider and nested types in ways that collide.
